@@ -1,0 +1,65 @@
+//! A view with its types erased.
+
+use core::ops::Range;
+
+use crate::element::DType;
+use crate::shape::{Extents, MAX_RANK};
+
+/// One byte stride for each axis. Entries beyond the rank are zero.
+pub type ByteStrides = [isize; MAX_RANK];
+
+/// What a typed view lowers to. It borrows nothing, so only `unsafe` code reads through it.
+///
+/// A region that comes from a view has the invariants listed on [`Span`](crate::Span).
+#[derive(Clone, Copy, Debug)]
+pub struct Region<H> {
+    /// The element whose indices are all zero.
+    pub address: *mut u8,
+    /// The element type.
+    pub dtype: DType,
+    /// The shape.
+    pub extents: Extents,
+    /// The distance in bytes between neighbours on each axis.
+    pub strides: ByteStrides,
+    /// The memory's handle.
+    pub handle: H,
+}
+
+impl<H> Region<H> {
+    /// The number of elements.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    /// The bytes from the lowest touched to the highest, relative to `address`.
+    pub fn span(&self) -> Range<isize> {
+        span(&self.extents, &self.strides, self.dtype.size()).expect("a view's span fits in isize")
+    }
+}
+
+/// The bytes that these strides touch around the first element, or `None` on overflow.
+pub const fn span(
+    extents: &[usize],
+    strides: &[isize],
+    element_size: usize,
+) -> Option<Range<isize>> {
+    let (mut low, mut high, mut axis) = (0i128, element_size as i128, 0);
+    while axis < extents.len() {
+        if extents[axis] == 0 {
+            return Some(0..0);
+        }
+        let reach = (extents[axis] - 1) as i128 * strides[axis] as i128;
+        if reach < 0 {
+            low = low.saturating_add(reach);
+        } else {
+            high = high.saturating_add(reach);
+        }
+        axis += 1;
+    }
+    if high.saturating_sub(low) > isize::MAX as i128 {
+        None
+    } else {
+        Some(low as isize..high as isize)
+    }
+}

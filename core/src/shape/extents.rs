@@ -1,0 +1,98 @@
+//! A shape as a run-time value.
+
+use core::fmt;
+use core::ops::{Deref, DerefMut};
+
+/// The highest rank of a tensor.
+pub const MAX_RANK: usize = 8;
+
+/// The extents of a tensor with their types erased. It dereferences to a slice.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Extents {
+    rank: usize,
+    // Zero beyond `rank`, so that the derived comparisons hold.
+    values: [usize; MAX_RANK],
+}
+
+impl Extents {
+    /// Copies `extents`, or gives `None` if there are more than [`MAX_RANK`].
+    #[inline]
+    pub const fn new(extents: &[usize]) -> Option<Self> {
+        if extents.len() > MAX_RANK {
+            return None;
+        }
+        let mut values = [0; MAX_RANK];
+        values.split_at_mut(extents.len()).0.copy_from_slice(extents);
+        Some(Self { rank: extents.len(), values })
+    }
+
+    /// Asks `extent` for each of `rank` axes.
+    ///
+    /// # Panics
+    ///
+    /// If `rank` is above [`MAX_RANK`].
+    #[inline]
+    pub fn from_fn(rank: usize, mut extent: impl FnMut(usize) -> usize) -> Self {
+        let mut values = [0; MAX_RANK];
+        for (axis, value) in values[..rank].iter_mut().enumerate() {
+            *value = extent(axis);
+        }
+        Self { rank, values }
+    }
+
+    /// The extents, outermost first.
+    #[inline]
+    pub const fn as_slice(&self) -> &[usize] {
+        self.values.split_at(self.rank).0
+    }
+
+    /// The number of elements, or `None` if the non-zero extents multiply to more than `isize::MAX`.
+    ///
+    /// An empty shape is held to the limit too, so that no product of some of its extents overflows.
+    #[inline]
+    pub const fn count(&self) -> Option<usize> {
+        let (mut product, mut empty, mut axis) = (1usize, false, 0);
+        while axis < self.rank {
+            match self.values[axis] {
+                0 => empty = true,
+                extent => product = product.saturating_mul(extent),
+            }
+            axis += 1;
+        }
+        if product > isize::MAX as usize { None } else { Some(if empty { 0 } else { product }) }
+    }
+}
+
+impl Deref for Extents {
+    type Target = [usize];
+
+    #[inline]
+    fn deref(&self) -> &[usize] {
+        self.as_slice()
+    }
+}
+
+impl DerefMut for Extents {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [usize] {
+        &mut self.values[..self.rank]
+    }
+}
+
+impl<const N: usize> PartialEq<[usize; N]> for Extents {
+    fn eq(&self, other: &[usize; N]) -> bool {
+        self.as_slice() == other
+    }
+}
+
+impl fmt::Debug for Extents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.as_slice())
+    }
+}
+
+impl fmt::Display for Extents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

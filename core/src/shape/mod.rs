@@ -1,0 +1,5 @@
+//! Shapes.
+
+mod extents;
+
+pub use extents::{Extents, MAX_RANK};

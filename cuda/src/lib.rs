@@ -1,0 +1,1 @@
+//! CUDA storage, kernels and fused operations for tenspan tensors.

@@ -1,0 +1,1 @@
+//! Procedural macros for tenspan. Use them through the `tenspan` crate.

@@ -1,0 +1,1 @@
+//! Tests of tenspan as a downstream crate sees it.
