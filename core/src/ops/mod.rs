@@ -1,4 +1,5 @@
 //! Expressions, reductions and the host's loops.
 
+mod host;
 pub mod lower;
 pub mod space;
