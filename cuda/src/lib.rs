@@ -1,1 +1,3 @@
 //! CUDA storage, kernels and fused operations for tenspan tensors.
+
+pub mod kernel;

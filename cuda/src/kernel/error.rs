@@ -1,0 +1,22 @@
+//! What can go wrong in compiling, loading and launching a kernel.
+
+/// A kernel that could not be compiled, loaded or launched.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message explains its fields")]
+pub enum KernelError {
+    /// The NVRTC library could not be loaded.
+    #[error(
+        "compiling a kernel needs NVRTC, which could not be loaded ({reason}); install it (it is \
+         part of the CUDA toolkit) and put it on the library path, or set TENSPAN_NVRTC to its file"
+    )]
+    NoCompiler { reason: String },
+
+    /// NVRTC refused the source. The log has the source's own line numbers.
+    #[error("{file} did not compile:\n{log}")]
+    Compile { file: String, log: String },
+
+    /// A name or an option cannot be passed to the compiler as it stands.
+    #[error("{text:?} is not a valid {what}")]
+    Text { what: &'static str, text: String },
+}
