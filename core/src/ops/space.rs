@@ -2,7 +2,7 @@
 
 use super::lower::Node;
 use crate::Result;
-use crate::element::Scalar;
+use crate::element::{Integer, Number, Scalar};
 use crate::layout::Region;
 use crate::memory::Memory;
 use crate::shape::Extents;
@@ -106,6 +106,57 @@ pub unsafe trait Space: Memory {
         op: &'static str,
         target: &Region<()>,
         source: &Region<Self::Handle>,
+    ) -> Result<()>;
+
+    /// Multiplies `[batch, m, k]` by `[batch, k, n]` into `[batch, m, n]`.
+    ///
+    /// Half floats accumulate in `f32`, and integers wrap. The strides are arbitrary: an operand
+    /// that all batches share has a batch stride of zero.
+    ///
+    /// # Safety
+    ///
+    /// The regions hold `T` and have those extents, none of which is zero. `target` overlaps
+    /// neither operand.
+    #[doc(hidden)]
+    unsafe fn matmul<T: Number>(
+        op: &'static str,
+        target: &Region<Self::Handle>,
+        left: &Region<Self::Handle>,
+        right: &Region<Self::Handle>,
+    ) -> Result<()>;
+
+    /// Copies row `indices[i]` of `source` to row `i` of `target`, for elements of any type.
+    ///
+    /// The first index that is negative or too large gives [`Error::Index`](crate::Error::Index)
+    /// with axis 0 and the source's shape, even if the rows are empty. Nothing is written then.
+    ///
+    /// # Safety
+    ///
+    /// `indices` is `[n]` of `I`, `source` is `[rows, rest..]`, and `target` is `[n, rest..]` of
+    /// the source's element type and overlaps neither.
+    #[doc(hidden)]
+    unsafe fn gather<I: Integer>(
+        op: &'static str,
+        target: &Region<Self::Handle>,
+        source: &Region<Self::Handle>,
+        indices: &Region<Self::Handle>,
+    ) -> Result<()>;
+
+    /// Takes the maximum over each run of adjacent rows whose ids are equal. NaN wins.
+    ///
+    /// It counts the runs, calls `target` once with the count, even if that is zero, and then
+    /// writes the region that it is given.
+    ///
+    /// # Safety
+    ///
+    /// `ids` is `[n]` of `I`, and `values` is `[n, rest..]` of `T`. `target` gives
+    /// `[runs, rest..]` of `T`, which overlaps neither and outlives this call.
+    #[doc(hidden)]
+    unsafe fn max_runs<T: Scalar, I: Integer>(
+        op: &'static str,
+        target: &mut dyn FnMut(usize) -> Result<Region<Self::Handle>>,
+        values: &Region<Self::Handle>,
+        ids: &Region<Self::Handle>,
     ) -> Result<()>;
 
     /// Whether the memory is the host's, so that a result for the host needs no allocation.

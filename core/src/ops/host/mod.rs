@@ -2,10 +2,10 @@
 
 use super::lower::{AxisMap, Input, Lowering, MAX_INPUTS, Node};
 use super::space::{Reducer, Reduction, Space};
-use crate::element::{Arithmetic, BinaryOp, Scalar};
+use crate::element::{Arithmetic, BinaryOp, Integer, Number, Scalar};
 use crate::layout::{ByteStrides, Region};
 use crate::shape::{Extents, MAX_RANK};
-use crate::{Host, Result};
+use crate::{Error, Host, Result};
 
 #[derive(Default)]
 struct Inputs {
@@ -141,4 +141,68 @@ unsafe impl Space for Host {
         // SAFETY: the contracts are the same.
         unsafe { Self::copy(op, target, source) }
     }
+
+    unsafe fn matmul<T: Number>(
+        _: &'static str,
+        target: &Region<()>,
+        left: &Region<()>,
+        right: &Region<()>,
+    ) -> Result<()> {
+        // SAFETY: the indices lie in the regions.
+        for_each(&target.extents, |index| unsafe {
+            let sum = (0..left.extents[2]).fold(T::Accumulator::default(), |sum, k| {
+                let a: T::Accumulator = (*at::<T>(left, &[index[0], index[1], k])).cast();
+                let b = (*at::<T>(right, &[index[0], k, index[2]])).cast();
+                sum.binary(BinaryOp::Add, a.binary(BinaryOp::Mul, b))
+            });
+            at::<T>(target, index).write(sum.cast());
+        });
+        Ok(())
+    }
+
+    unsafe fn gather<I: Integer>(
+        op: &'static str,
+        target: &Region<()>,
+        source: &Region<()>,
+        indices: &Region<()>,
+    ) -> Result<()> {
+        // SAFETY: `row` is below the number of indices.
+        let index = |row| unsafe { *at::<I>(indices, &[row]) }.to_i128().unwrap_or(-1);
+        let rows = 0..source.extents[0] as i128;
+        if let Some(index) = (0..indices.extents[0]).map(index).find(|at| !rows.contains(at)) {
+            return Err(Error::Index { op, index, axis: 0, shape: source.extents });
+        }
+        // SAFETY: every index is checked.
+        for_each(&target.extents, |to| unsafe {
+            let mut from = Extents::from_fn(to.len(), |axis| to[axis]);
+            from[0] = index(to[0]) as usize;
+            at::<u8>(target, to).copy_from_nonoverlapping(at(source, &from), target.dtype.size());
+        });
+        Ok(())
+    }
+
+    unsafe fn max_runs<T: Scalar, I: Integer>(
+        _: &'static str,
+        target: &mut dyn FnMut(usize) -> Result<Region<()>>,
+        values: &Region<()>,
+        ids: &Region<()>,
+    ) -> Result<()> {
+        // SAFETY: `row` is below the number of ids.
+        let starts = |row| row == 0 || unsafe { *at::<I>(ids, &[row]) != *at(ids, &[row - 1]) };
+        let target = target((0..ids.extents[0]).filter(|&row| starts(row)).count())?;
+        let mut run = 0;
+        // SAFETY: the target has a row for each run, which the run's first row initialises.
+        for_each(&values.extents, |from| unsafe {
+            run += usize::from(starts(from[0]) && from[1..].iter().all(|&at| at == 0));
+            let mut to = Extents::from_fn(from.len(), |axis| from[axis]);
+            to[0] = run - 1;
+            let (to, value) = (at::<T>(&target, &to), *at::<T>(values, from));
+            to.write(if starts(from[0]) { value } else { (*to).binary(BinaryOp::Max, value) });
+        });
+        Ok(())
+    }
+}
+
+fn at<T>(region: &Region<()>, index: &[usize]) -> *mut T {
+    region.address.wrapping_offset(offset(index, &region.strides)).cast()
 }
