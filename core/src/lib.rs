@@ -6,6 +6,8 @@
 extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
+// The macros name this crate by its usual name, in its own tests too.
+extern crate self as tenspan;
 
 mod element;
 mod error;
@@ -23,11 +25,13 @@ pub use half::{bf16, f16};
 pub use memory::{Host, Memory};
 pub use ops::space::{Reducer, Space};
 pub use shape::{Extents, MAX_RANK};
+#[cfg(feature = "derive")]
+pub use tenspan_macros::Element;
 
 /// The interface between tenspan's own crates. It is not part of the public API.
 #[doc(hidden)]
 pub mod backend {
-    pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of};
+    pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of, padding_after};
     pub use crate::layout::{ByteStrides, Region, Walk, simplify, span};
     pub use crate::memory::Contents;
     pub use crate::ops::lower::{AxisMap, Input, Lowering, MAX_INPUTS, Node, Step};

@@ -4,6 +4,7 @@ mod arithmetic;
 mod dtype;
 mod mask;
 mod number;
+mod padding;
 
 use core::marker::PhantomData;
 
@@ -11,15 +12,29 @@ pub use arithmetic::{Arithmetic, BinaryOp, Comparison, UnaryOp};
 pub use dtype::{ArrayType, DType, FieldType, StructType};
 pub use mask::Mask;
 pub use number::{Bits, Float, Integer, Number, Scalar};
+pub use padding::padding_after;
 
 /// Plain data that a tensor can hold, on the host or on a device.
 ///
-/// Numbers, [`Mask`] and arrays of elements are elements. For a struct, derive it.
+/// Numbers, [`Mask`] and arrays of elements are elements. For a struct, derive it:
+///
+/// ```
+/// use tenspan::Element;
+///
+/// #[derive(Element, Clone, Copy)]
+/// #[repr(C)]
+/// struct Rgb { r: u8, g: u8, b: u8 }
+///
+/// assert_eq!((Rgb::DTYPE.size(), Rgb::B.offset()), (3, 2));
+/// ```
 ///
 /// # Safety
 ///
 /// The type has a C layout with no padding, any bytes are a valid value of it, it holds no pointer
 /// and no interior mutability, and `DTYPE` states its size, alignment and fields truly.
+///
+/// A generic type may have padding for some arguments, if `DTYPE` then fails to compile. So code
+/// that reads an element's bytes must name its `DTYPE`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the element of a tensor",
     label = "not plain data with a C layout",
@@ -45,9 +60,10 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
 
 /// The bytes of one element.
 pub fn bytes_of<T: Element>(value: &T) -> &[u8] {
-    // SAFETY: an element has no padding, so all of its bytes are initialised, and no interior
-    // mutability, so they stay as they are while it is borrowed.
-    unsafe { core::slice::from_raw_parts(core::ptr::from_ref(value).cast(), size_of::<T>()) }
+    let size = const { T::DTYPE.size() };
+    // SAFETY: an element whose `DTYPE` compiles has that size and no padding, so all of its bytes
+    // are initialised. It has no interior mutability, so they stay as they are while it is borrowed.
+    unsafe { core::slice::from_raw_parts(core::ptr::from_ref(value).cast(), size) }
 }
 
 /// Names a field of type `F` in the struct `T`.
@@ -66,8 +82,10 @@ impl<T: Element, F: Element> Field<T, F> {
     ///
     /// If an `F` at that offset is misaligned or does not lie inside a `T`.
     pub const fn at(offset: usize) -> Self {
+        // Through `DTYPE`, which rules out padding.
+        let (whole, part) = const { (T::DTYPE.size(), F::DTYPE.size()) };
         assert!(
-            offset <= size_of::<T>() && size_of::<F>() <= size_of::<T>() - offset,
+            offset <= whole && part <= whole - offset,
             "the field does not lie inside its struct"
         );
         assert!(

@@ -1,0 +1,9 @@
+//! The compiler's message for each mistake. `TRYBUILD=overwrite` renews the snapshots.
+
+#[test]
+fn messages() {
+    let cases = trybuild::TestCases::new();
+    // With a case that passes, trybuild builds rather than checks, so `const` blocks fire too.
+    cases.pass("tests/ui/pass/*.rs");
+    cases.compile_fail("tests/ui/derive/*.rs");
+}
