@@ -14,6 +14,7 @@ mod error;
 mod layout;
 mod memory;
 mod ops;
+mod place;
 pub mod shape;
 
 pub use element::{
@@ -24,6 +25,7 @@ pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use memory::{Host, Memory};
 pub use ops::space::{Reducer, Space};
+pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Extents, MAX_RANK};
 #[cfg(feature = "derive")]
 pub use tenspan_macros::Element;

@@ -1,3 +1,14 @@
 //! CUDA storage, kernels and fused operations for tenspan tensors.
 
-pub mod kernel;
+// Until the upper layers land.
+#![allow(dead_code, unused_imports)]
+
+pub mod alloc;
+mod driver;
+mod error;
+mod storage;
+mod stream;
+
+pub use error::CudaError;
+pub use storage::{Device, Gpu, Mapped, Pinned};
+pub use stream::{Event, Stream};

@@ -1,0 +1,72 @@
+//! Allocators: where the bytes of device, pinned and mapped tensors come from.
+
+mod direct;
+mod pool;
+mod stats;
+
+use std::ptr::NonNull;
+
+use tenspan::{Error, MemoryKind, Place, Result};
+
+pub use direct::Direct;
+pub use pool::Pool;
+pub use stats::Stats;
+
+use crate::driver::{DriverError, DriverResult};
+use crate::error::During;
+use crate::stream::Stream;
+
+/// The alignment of every block, in bytes.
+pub const ALIGN: usize = 256;
+
+/// A source of raw memory, in stream order.
+///
+/// A stream of `None` stands for the host: the block is free of queued work at the time of the
+/// call. Tensors never show a block's earlier contents, so an allocator need not clear it.
+///
+/// # Safety
+///
+/// `place` never changes, and is true of every block. Pinned and mapped blocks have the same
+/// address on the host and on the GPU. A block is aligned to [`ALIGN`], holds the bytes asked for,
+/// stays valid until it is freed or the allocator is dropped, and overlaps no other live block.
+/// The work that used it before it was last freed is ordered before its new use.
+pub unsafe trait Allocator: Send + Sync + 'static {
+    /// Where the blocks live.
+    fn place(&self) -> Place;
+
+    /// A block that work queued on `stream` from now on may use; with `None`, anyone at once.
+    fn allocate(&self, bytes: usize, stream: Option<&Stream>) -> Result<NonNull<u8>>;
+
+    /// Takes a block back. It must not panic.
+    ///
+    /// # Safety
+    ///
+    /// The block is a live one of this allocator, of this size. Only work that `stream` already
+    /// holds, or waits for, still uses it.
+    unsafe fn free(&self, block: NonNull<u8>, bytes: usize, stream: Option<&Stream>);
+
+    /// How much is in use and reserved.
+    fn stats(&self) -> Stats;
+
+    /// Gives back the reserved memory that no block uses. It may wait for the GPU.
+    fn shrink(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Reports the driver's lack of memory with the size.
+#[inline]
+fn granted(
+    result: DriverResult<NonNull<u8>>,
+    kind: MemoryKind,
+    bytes: usize,
+) -> Result<NonNull<u8>> {
+    match result {
+        Err(error) if error.code == DriverError::OUT_OF_MEMORY => Err(exhausted(kind, bytes)),
+        other => other.during("allocate"),
+    }
+}
+
+fn exhausted(kind: MemoryKind, bytes: usize) -> Error {
+    Error::OutOfMemory { op: "allocate", memory: kind.name(), bytes }
+}

@@ -1,0 +1,200 @@
+//! Devices and their primary contexts.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cust::device::Device;
+use cust::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute};
+
+use super::{DriverError, DriverResult, calls};
+
+calls! {
+    fn cuInit(flags: u32);
+    fn cuDriverGetVersion(version: *mut i32);
+    fn cuDeviceGetCount(count: *mut i32);
+    fn cuDeviceGetAttribute(value: *mut i32, attribute: Attribute, device: CUdevice);
+    fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    fn cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    fn cuCtxGetCurrent(context: *mut CUcontext);
+    fn cuCtxPushCurrent_v2(context: CUcontext);
+    fn cuCtxPopCurrent_v2(context: *mut CUcontext);
+    fn cuCtxSynchronize();
+}
+
+/// Starts the driver and counts its devices.
+pub(crate) fn device_count() -> DriverResult<u32> {
+    let mut count = 0;
+    // SAFETY: the flags must be zero, and the count is written to a local.
+    unsafe {
+        cuInit(0)?;
+        cuDeviceGetCount(&mut count)?;
+    }
+    Ok(count as u32)
+}
+
+/// What a device is and can do.
+#[derive(Clone, Debug)]
+pub(crate) struct Properties {
+    pub name: String,
+    pub total_memory: usize,
+    /// As 1000 × major + 10 × minor.
+    pub driver_version: u32,
+    pub compute_capability: (u32, u32),
+    pub multiprocessors: u32,
+    pub max_threads_per_multiprocessor: u32,
+    pub max_threads_per_block: u32,
+    pub max_block: [u32; 3],
+    pub max_grid: [u32; 3],
+    pub max_shared_per_block: u32,
+    /// The limit for a kernel that asks for more than `max_shared_per_block`.
+    pub max_shared_per_block_opt_in: u32,
+    pub l2_bytes: usize,
+    /// The largest pitch of a 2D copy.
+    pub max_pitch: usize,
+    pub pitch_alignment: usize,
+    pub unified_addressing: bool,
+    pub memory_pools: bool,
+}
+
+impl Properties {
+    fn of(device: Device) -> DriverResult<Self> {
+        use Attribute::*;
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the value is written to a local.
+            unsafe { cuDeviceGetAttribute(&mut value, attribute, device.as_raw()) }?;
+            Ok(value as u32)
+        };
+        let mut version = 0;
+        // SAFETY: the version is written to a local.
+        unsafe { cuDriverGetVersion(&mut version) }?;
+        Ok(Self {
+            driver_version: version as u32,
+            compute_capability: (
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            ),
+            multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            max_threads_per_multiprocessor: get(
+                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+            )?,
+            max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            max_block: [
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+            ],
+            max_grid: [
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+            ],
+            max_shared_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+            max_shared_per_block_opt_in: get(
+                CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
+            l2_bytes: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
+            max_pitch: get(CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize,
+            pitch_alignment: get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)? as usize,
+            unified_addressing: get(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0,
+            memory_pools: get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            name: device.name().map_err(from_cust("cuDeviceGetName"))?,
+            total_memory: device.total_memory().map_err(from_cust("cuDeviceTotalMem"))?,
+        })
+    }
+}
+
+fn from_cust(call: &'static str) -> impl Fn(cust::error::CudaError) -> DriverError {
+    move |error| DriverError { call, code: error as i32 }
+}
+
+/// A hold on a device's primary context. Whatever owns a driver object keeps one.
+#[derive(Clone)]
+pub(crate) struct Context(Arc<Primary>);
+
+struct Primary {
+    raw: CUcontext,
+    device: Device,
+    ordinal: u32,
+    properties: Properties,
+}
+
+// SAFETY: any number of threads may use a context at once.
+unsafe impl Send for Primary {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Primary {}
+
+impl Context {
+    /// Retains the context of a device that [`device_count`] has counted.
+    pub fn retain(ordinal: u32) -> DriverResult<Self> {
+        let device = Device::get_device(ordinal).map_err(from_cust("cuDeviceGet"))?;
+        let properties = Properties::of(device)?;
+        let mut raw = null_mut();
+        // SAFETY: the context is written to a local. Unlike `cust`'s constructor, this leaves the
+        // thread's context alone, and can report a busy device.
+        unsafe { cuDevicePrimaryCtxRetain(&mut raw, device.as_raw()) }?;
+        Ok(Self(Arc::new(Primary { raw, device, ordinal, properties })))
+    }
+
+    #[inline]
+    pub fn ordinal(&self) -> u32 {
+        self.0.ordinal
+    }
+
+    #[inline]
+    pub fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    #[inline]
+    pub fn raw(&self) -> CUcontext {
+        self.0.raw
+    }
+
+    /// Makes this the thread's context until the guard is dropped.
+    #[inline]
+    pub fn bind(&self) -> DriverResult<Bound<'_>> {
+        let mut current = null_mut();
+        // SAFETY: the context is written to a local.
+        unsafe { cuCtxGetCurrent(&mut current) }?;
+        let pushed = current != self.0.raw;
+        if pushed {
+            // SAFETY: the context is retained for as long as the guard borrows it.
+            unsafe { cuCtxPushCurrent_v2(self.0.raw) }?;
+        }
+        Ok(Bound { pushed, context: PhantomData })
+    }
+
+    /// Waits for all work on the device.
+    pub fn synchronize(&self) -> DriverResult {
+        let _bound = self.bind()?;
+        // SAFETY: a context is current.
+        unsafe { cuCtxSynchronize() }
+    }
+}
+
+impl Drop for Primary {
+    fn drop(&mut self) {
+        // SAFETY: this undoes the one retain of `Context::retain`.
+        let _ = unsafe { cuDevicePrimaryCtxRelease_v2(self.device.as_raw()) };
+    }
+}
+
+/// Gives the thread its earlier context back on drop.
+#[must_use]
+pub(crate) struct Bound<'a> {
+    pushed: bool,
+    // The pointer keeps the guard on its thread.
+    context: PhantomData<(&'a Context, *const ())>,
+}
+
+impl Drop for Bound<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pushed {
+            // SAFETY: this pops what `bind` pushed on this thread, into a local.
+            let _ = unsafe { cuCtxPopCurrent_v2(&mut null_mut()) };
+        }
+    }
+}

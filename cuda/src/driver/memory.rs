@@ -1,0 +1,220 @@
+//! Allocation, fills and copies. With unified addressing, one pointer type serves every memory.
+
+use std::ffi::c_void;
+use std::ptr::{NonNull, null_mut};
+
+use cust::sys::{self, CUmemoryPool};
+
+use super::{Context, DriverError, DriverResult, RawStream, StreamHandle, calls};
+
+const HOST_PORTABLE: u32 = 1;
+const HOST_DEVICE_MAP: u32 = 2;
+
+calls! {
+    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    fn cuMemAlloc_v2(address: *mut *mut u8, bytes: usize);
+    fn cuMemFree_v2(address: *mut u8);
+    fn cuMemHostAlloc(address: *mut *mut u8, bytes: usize, flags: u32);
+    fn cuMemFreeHost(address: *mut u8);
+    fn cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const sys::CUmemPoolProps);
+    fn cuMemPoolDestroy(pool: CUmemoryPool);
+    fn cuMemPoolSetAttribute(pool: CUmemoryPool, key: sys::CUmemPool_attribute, value: *mut u64);
+    fn cuMemPoolGetAttribute(pool: CUmemoryPool, key: sys::CUmemPool_attribute, value: *mut u64);
+    fn cuMemPoolTrimTo(pool: CUmemoryPool, keep: usize);
+    fn cuMemAllocFromPoolAsync(
+        address: *mut *mut u8, bytes: usize, pool: CUmemoryPool, stream: RawStream,
+    );
+    fn cuMemFreeAsync(address: *mut u8, stream: RawStream);
+    fn cuMemsetD8Async(address: *mut u8, value: u8, bytes: usize, stream: RawStream);
+    fn cuMemcpyAsync(target: *mut u8, source: *const u8, bytes: usize, stream: RawStream);
+    fn cuMemcpy2DAsync_v2(copy: *const sys::CUDA_MEMCPY2D, stream: RawStream);
+}
+
+#[inline]
+fn allocated(
+    context: &Context,
+    call: impl FnOnce(*mut *mut u8) -> DriverResult,
+) -> DriverResult<NonNull<u8>> {
+    let (_bound, mut address) = (context.bind()?, null_mut());
+    call(&mut address)?;
+    NonNull::new(address).ok_or(DriverError { call: "allocate", code: DriverError::OUT_OF_MEMORY })
+}
+
+/// The device's free bytes.
+pub(crate) fn available(context: &Context) -> DriverResult<usize> {
+    let (_bound, mut free) = (context.bind()?, 0);
+    // SAFETY: a context is current, and both sizes are written to locals.
+    unsafe { cuMemGetInfo_v2(&mut free, &mut 0) }?;
+    Ok(free)
+}
+
+pub(crate) fn allocate_device(context: &Context, bytes: usize) -> DriverResult<NonNull<u8>> {
+    // SAFETY: `allocated` binds the context and gives a place for the address.
+    allocated(context, |address| unsafe { cuMemAlloc_v2(address, bytes) })
+}
+
+/// # Safety
+///
+/// The block is from [`allocate_device`], and nothing uses it any more.
+pub(crate) unsafe fn free_device(context: &Context, block: NonNull<u8>) -> DriverResult {
+    let _bound = context.bind()?;
+    // SAFETY: the caller gives the block up.
+    unsafe { cuMemFree_v2(block.as_ptr()) }
+}
+
+/// Page-locked memory that has the same address on the host and on every device.
+pub(crate) fn allocate_locked(context: &Context, bytes: usize) -> DriverResult<NonNull<u8>> {
+    let flags = HOST_PORTABLE | HOST_DEVICE_MAP;
+    // SAFETY: `allocated` binds the context and gives a place for the address.
+    allocated(context, |address| unsafe { cuMemHostAlloc(address, bytes, flags) })
+}
+
+/// # Safety
+///
+/// The block is from [`allocate_locked`], and nothing uses it any more.
+pub(crate) unsafe fn free_locked(context: &Context, block: NonNull<u8>) -> DriverResult {
+    let _bound = context.bind()?;
+    // SAFETY: the caller gives the block up.
+    unsafe { cuMemFreeHost(block.as_ptr()) }
+}
+
+/// A stream-ordered pool of our own, which keeps what is freed until it is trimmed.
+pub(crate) struct PoolHandle {
+    raw: CUmemoryPool,
+    context: Context,
+}
+
+// SAFETY: any number of threads may use a pool at once.
+unsafe impl Send for PoolHandle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for PoolHandle {}
+
+impl PoolHandle {
+    pub fn new(context: &Context) -> DriverResult<Self> {
+        let properties = sys::CUmemPoolProps {
+            allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+            handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
+            location: sys::CUmemLocation {
+                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id: context.ordinal() as i32,
+            },
+            win32SecurityAttributes: null_mut(),
+            reserved: [0; 64],
+        };
+        let (_bound, mut raw) = (context.bind()?, null_mut());
+        // SAFETY: the properties are complete, and the pool is written to a local.
+        unsafe { cuMemPoolCreate(&mut raw, &properties) }?;
+        let (pool, mut threshold) = (Self { raw, context: context.clone() }, u64::MAX);
+        let key = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: the pool is alive, and this attribute is a `u64`.
+        unsafe { cuMemPoolSetAttribute(raw, key, &mut threshold) }?;
+        Ok(pool)
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    #[inline]
+    pub fn allocate(&self, bytes: usize, stream: &StreamHandle) -> DriverResult<NonNull<u8>> {
+        // SAFETY: the pool and the stream are alive, and `allocated` gives a place for the address.
+        allocated(stream.context(), |address| unsafe {
+            cuMemAllocFromPoolAsync(address, bytes, self.raw, stream.raw())
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The block is from this pool, and all its uses come before the end of `stream`.
+    #[inline]
+    pub unsafe fn free(&self, block: NonNull<u8>, stream: &StreamHandle) -> DriverResult {
+        let _bound = stream.context().bind()?;
+        // SAFETY: the caller gives the block up, in the stream's order.
+        unsafe { cuMemFreeAsync(block.as_ptr(), stream.raw()) }
+    }
+
+    pub fn reserved(&self) -> DriverResult<usize> {
+        let (_bound, mut bytes) = (self.context.bind()?, 0);
+        let key = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        // SAFETY: the pool is alive, and this attribute is a `u64`.
+        unsafe { cuMemPoolGetAttribute(self.raw, key, &mut bytes) }?;
+        Ok(bytes as usize)
+    }
+
+    /// Releases the memory whose frees the host has seen finish.
+    pub fn trim(&self) -> DriverResult {
+        let _bound = self.context.bind()?;
+        // SAFETY: the pool is alive, and the driver keeps what is in use.
+        unsafe { cuMemPoolTrimTo(self.raw, 0) }
+    }
+}
+
+impl Drop for PoolHandle {
+    fn drop(&mut self) {
+        let _bound = self.context.bind();
+        // SAFETY: the pool is not used again. The driver keeps it until pending frees are done.
+        let _ = unsafe { cuMemPoolDestroy(self.raw) };
+    }
+}
+
+/// Queues a fill with zeros.
+///
+/// # Safety
+///
+/// The stream is alive and its context is current. The bytes are the stream's to write.
+#[inline]
+pub(crate) unsafe fn zero(target: *mut u8, bytes: usize, stream: RawStream) -> DriverResult {
+    // SAFETY: the caller's promise.
+    unsafe { cuMemsetD8Async(target, 0, bytes, stream) }
+}
+
+/// Queues a copy between any two memories.
+///
+/// # Safety
+///
+/// The stream is alive and its context is current. Until the copy is done, the target is the
+/// stream's to write and the source its to read. They do not overlap.
+#[inline]
+pub(crate) unsafe fn copy(
+    target: *mut u8,
+    source: *const u8,
+    bytes: usize,
+    stream: RawStream,
+) -> DriverResult {
+    // SAFETY: the caller's promise.
+    unsafe { cuMemcpyAsync(target, source, bytes, stream) }
+}
+
+/// Queues a copy of `rows` rows of `width` bytes. Each side is an address and a pitch.
+///
+/// # Safety
+///
+/// As for [`copy`], for each row.
+pub(crate) unsafe fn copy_rows(
+    target: (*mut u8, usize),
+    source: (*const u8, usize),
+    width: usize,
+    rows: usize,
+    stream: RawStream,
+) -> DriverResult {
+    let copy = sys::CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: std::ptr::null::<c_void>(),
+        srcDevice: source.0.expose_provenance() as u64,
+        srcArray: null_mut(),
+        srcPitch: source.1,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: null_mut(),
+        dstDevice: target.0.expose_provenance() as u64,
+        dstArray: null_mut(),
+        dstPitch: target.1,
+        WidthInBytes: width,
+        Height: rows,
+    };
+    // SAFETY: the description is complete, and the caller vouches for the memory.
+    unsafe { cuMemcpy2DAsync_v2(&copy, stream) }
+}

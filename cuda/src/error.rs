@@ -1,0 +1,101 @@
+//! What can go wrong on a GPU.
+
+use tenspan::{Error, Place, Result};
+
+use crate::driver::{DriverError, DriverResult};
+
+/// A failure that is particular to CUDA. In each variant `op` names the operation.
+///
+/// It travels inside [`Error::Backend`]; [`CudaError::of`] finds it there.
+///
+/// ```no_run
+/// use tenspan_cuda::{CudaError, Gpu};
+///
+/// match Gpu::open(0) {
+///     Ok(gpu) => println!("{}", gpu.name()),
+///     Err(error) if matches!(CudaError::of(&error), Some(CudaError::NoDriver)) => {}
+///     Err(error) => return Err(error),
+/// }
+/// # Ok::<(), tenspan::Error>(())
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message explains its fields")]
+pub enum CudaError {
+    /// The library that was loaded as the driver is the toolkit's stub.
+    #[error("no NVIDIA driver: the libcuda that was loaded is the CUDA toolkit's stub")]
+    NoDriver,
+
+    /// There is no GPU with this ordinal.
+    #[error("no GPU {ordinal}: the NVIDIA driver sees {count} GPUs")]
+    NoDevice { ordinal: u32, count: u32 },
+
+    /// The GPU lacks something that the operation needs.
+    #[error("{op}: GPU {ordinal} does not support {feature}")]
+    Unsupported { op: &'static str, ordinal: u32, feature: &'static str },
+
+    /// A driver call failed, and the GPU is still usable.
+    #[error("{op}: {call} failed with code {code} ({description})")]
+    Driver { op: &'static str, call: &'static str, code: i32, description: String },
+
+    /// Work on the GPU faulted, perhaps in an earlier operation. Every later call fails too.
+    #[error(
+        "{op}: {call} reports a device fault, code {code} ({description}); this process cannot \
+         use the GPU again"
+    )]
+    Fault { op: &'static str, call: &'static str, code: i32, description: String },
+
+    /// One operation was given things of two GPUs.
+    #[error("{op}: GPU {left} and GPU {right} are mixed in one operation; copy to one of them")]
+    MixedGpus { op: &'static str, left: u32, right: u32 },
+
+    /// No operand says which GPU to use.
+    #[error("{op}: no operand belongs to a GPU; make one through a `Gpu`")]
+    NoGpu { op: &'static str },
+
+    /// An allocation would take an allocator past its limit.
+    #[error("{op}: {bytes} bytes do not fit in {place}, which has {used} of {limit} bytes taken")]
+    Limit { op: &'static str, place: Place, bytes: usize, used: usize, limit: usize },
+}
+
+impl CudaError {
+    /// The CUDA failure inside `error`, if it is one.
+    pub fn of(error: &Error) -> Option<&Self> {
+        match error {
+            Error::Backend(inner) => inner.downcast_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl From<CudaError> for Error {
+    #[cold]
+    fn from(error: CudaError) -> Self {
+        Self::Backend(Box::new(error))
+    }
+}
+
+/// Turns a failed driver call into the error of an operation.
+pub(crate) trait During<T> {
+    fn during(self, op: &'static str) -> Result<T>;
+}
+
+impl<T> During<T> for DriverResult<T> {
+    #[inline]
+    fn during(self, op: &'static str) -> Result<T> {
+        self.map_err(|error| failed(op, error))
+    }
+}
+
+#[cold]
+fn failed(op: &'static str, error: DriverError) -> Error {
+    let DriverError { call, code } = error;
+    match code {
+        DriverError::STUB_LIBRARY => CudaError::NoDriver,
+        _ if error.is_sticky() => {
+            CudaError::Fault { op, call, code, description: error.describe() }
+        }
+        _ => CudaError::Driver { op, call, code, description: error.describe() },
+    }
+    .into()
+}

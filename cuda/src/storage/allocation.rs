@@ -1,0 +1,241 @@
+//! A block of memory and the record of who uses it.
+
+use std::alloc::Layout;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use smallvec::SmallVec;
+use tenspan::{Error, MemoryKind, Result};
+
+use super::Gpu;
+use crate::alloc::ALIGN;
+use crate::error::{CudaError, During};
+use crate::stream::{Access, Mark, Stream, Users, lock};
+
+/// Kernels may read whole aligned words of this size around a view, so blocks end on one.
+const WORD: usize = 16;
+
+/// What all views of one allocation share.
+pub(crate) struct Record {
+    pub(super) users: Mutex<Users<Stream>>,
+    block: NonNull<u8>,
+    bytes: usize,
+    kind: MemoryKind,
+    origin: Origin,
+    stream: Stream,
+    gpu: Gpu,
+}
+
+enum Origin {
+    /// There are no bytes.
+    Empty,
+    /// The allocator that `gpu` has for this kind.
+    Allocator,
+    /// Other code, which frees the memory when this value is dropped.
+    Foreign(Option<Box<dyn Send>>),
+}
+
+// SAFETY: the block is plain bytes that any thread may free, and the other fields are `Send`.
+unsafe impl Send for Record {}
+// SAFETY: a foreign owner is touched only in `drop`, and the other fields are `Sync` or an address.
+unsafe impl Sync for Record {}
+
+impl Record {
+    /// The handle that made the allocation, with its allocators.
+    #[inline]
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// The stream that the allocation belongs to.
+    #[inline]
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    #[inline]
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
+    /// The addresses that may be read. Unless the memory is foreign, both ends are multiples of 16.
+    #[inline]
+    pub fn bounds(&self) -> Range<usize> {
+        self.block.addr().get()..self.block.addr().get() + self.bytes
+    }
+
+    /// Blocks until the work that conflicts with `access` has finished. It holds no lock meanwhile.
+    pub fn wait(&self, op: &'static str, access: Access) -> Result<()> {
+        let pending: SmallVec<[Mark<Stream>; 4]> =
+            lock(&self.users).conflicts(access).filter(|mark| mark.is_pending()).cloned().collect();
+        pending.iter().try_for_each(|mark| mark.precede(None)).during(op)
+    }
+}
+
+impl Drop for Record {
+    #[inline]
+    fn drop(&mut self) {
+        let users = self.users.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let stream = match self.origin {
+            Origin::Empty => return,
+            Origin::Foreign(_) => None,
+            Origin::Allocator if self.kind == MemoryKind::Device => Some(&self.stream),
+            // Idle host memory goes back with no stream, so that its next user need not wait.
+            Origin::Allocator => {
+                let mut marks = users.conflicts(Access::Write);
+                marks.find(|mark| mark.is_pending()).map(|mark| &mark.stream)
+            }
+        };
+        // After a fault no work runs any more. After any other failure it might, so leak.
+        let safe = users.conflicts(Access::Write).all(|mark| {
+            let ordered = mark.precede(stream).or_else(|_| mark.precede(None));
+            ordered.err().is_none_or(|error| error.is_sticky())
+        });
+        match &mut self.origin {
+            Origin::Foreign(owner) if !safe => std::mem::forget(owner.take()),
+            // SAFETY: this allocator gave the block, no view of it is left, and the stream has
+            // just been put after all its uses.
+            Origin::Allocator if safe => unsafe {
+                self.gpu.allocator_of(self.kind).free(self.block, self.bytes, stream);
+            },
+            _ => {}
+        }
+    }
+}
+
+/// What a view of device, pinned or mapped memory carries: the address of its allocation's record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Handle(Option<NonNull<Record>>);
+
+// SAFETY: a handle stands for a `&Record`, and a record is `Sync`.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    /// The record, or `None` for an empty buffer that belongs to no GPU.
+    ///
+    /// # Safety
+    ///
+    /// The allocation is alive for `'a`.
+    #[inline]
+    pub(crate) unsafe fn record<'a>(self) -> Option<&'a Record> {
+        // SAFETY: the allocation holds the record.
+        self.0.map(|record| unsafe { record.as_ref() })
+    }
+
+    /// Keeps the memory from being freed. It gives no right to read or write it.
+    ///
+    /// # Safety
+    ///
+    /// The allocation is alive.
+    pub(crate) unsafe fn retain(self) -> Option<Arc<Record>> {
+        // SAFETY: the pointer is from `Arc::as_ptr`, and the allocation still holds that `Arc`.
+        self.0.map(|record| unsafe {
+            Arc::increment_strong_count(record.as_ptr());
+            Arc::from_raw(record.as_ptr())
+        })
+    }
+}
+
+/// Owned device, pinned or mapped memory. It is freed in stream order.
+pub struct Allocation {
+    address: NonNull<u8>,
+    record: Option<Arc<Record>>,
+}
+
+// SAFETY: the address is of plain bytes that the record owns, and the record is `Send` and `Sync`.
+unsafe impl Send for Allocation {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// No bytes, and no GPU.
+    pub(crate) const fn detached(layout: Layout) -> Self {
+        Self { address: layout.dangling_ptr(), record: None }
+    }
+
+    /// Uninitialised memory from the allocator that `gpu` has for `kind`. The host may use pinned
+    /// and mapped memory at once.
+    #[inline]
+    pub(super) fn new(
+        op: &'static str,
+        gpu: &Gpu,
+        stream: &Stream,
+        kind: MemoryKind,
+        layout: Layout,
+    ) -> Result<Self> {
+        let (mut block, mut bytes, mut origin) = (layout.dangling_ptr(), 0, Origin::Empty);
+        let order = (kind == MemoryKind::Device && layout.size() != 0).then_some(stream);
+        if layout.size() != 0 {
+            // A layout's size and alignment add up to at most 2^63, so this does not overflow.
+            bytes = layout.size().next_multiple_of(WORD) + layout.align().saturating_sub(ALIGN);
+            block = gpu.allocator_of(kind).allocate(bytes, order).map_err(|it| renamed(it, op))?;
+            origin = Origin::Allocator;
+        }
+        let padding = block.addr().get().wrapping_neg() & (layout.align() - 1);
+        let users = Mutex::new(Users::new(order));
+        let (stream, gpu) = (stream.clone(), gpu.clone());
+        Ok(Self {
+            address: block.map_addr(|address| address.saturating_add(padding)),
+            record: Some(Arc::new(Record { users, block, bytes, kind, origin, stream, gpu })),
+        })
+    }
+
+    /// Memory of other code. `owner` is dropped once the recorded work has finished.
+    ///
+    /// # Safety
+    ///
+    /// The bytes are memory of this kind on this GPU, and are valid as long as `owner` lives.
+    /// Other work on them is ordered before the present end of `stream`.
+    pub(crate) unsafe fn foreign(
+        gpu: &Gpu,
+        stream: &Stream,
+        kind: MemoryKind,
+        block: NonNull<u8>,
+        bytes: usize,
+        owner: Box<dyn Send>,
+    ) -> Self {
+        let (users, origin) = (Mutex::new(Users::new(Some(stream))), Origin::Foreign(Some(owner)));
+        let (stream, gpu) = (stream.clone(), gpu.clone());
+        let record = Record { users, block, bytes, kind, origin, stream, gpu };
+        Self { address: block, record: Some(Arc::new(record)) }
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> NonNull<u8> {
+        self.address
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self) -> Handle {
+        Handle(self.record.as_ref().and_then(|it| NonNull::new(Arc::as_ptr(it).cast_mut())))
+    }
+
+    #[inline]
+    pub(crate) fn record(&self) -> Option<&Record> {
+        self.record.as_deref()
+    }
+}
+
+/// Puts the name of the user's operation into an allocator's error.
+#[cold]
+fn renamed(mut error: Error, name: &'static str) -> Error {
+    match &mut error {
+        Error::OutOfMemory { op, .. } => *op = name,
+        Error::Backend(inner) => {
+            if let Some(
+                CudaError::Limit { op, .. }
+                | CudaError::Driver { op, .. }
+                | CudaError::Fault { op, .. },
+            ) = inner.downcast_mut()
+            {
+                *op = name;
+            }
+        }
+        _ => {}
+    }
+    error
+}

@@ -1,0 +1,186 @@
+//! The one path by which work on tracked memory reaches a stream.
+
+use std::alloc::Layout;
+use std::sync::MutexGuard;
+
+use tenspan::backend::Contents;
+use tenspan::{Error, MemoryKind, Result};
+
+use super::{Allocation, Gpu, Handle};
+use crate::driver::{RawStream, memory};
+use crate::error::{CudaError, During};
+use crate::stream::{Access, Stream, Users, lock};
+
+/// An allocation that an operation touches. One allocation may be listed any number of times.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    pub handle: Handle,
+    pub access: Access,
+}
+
+impl Use {
+    #[inline]
+    pub fn read(handle: Handle) -> Self {
+        Self { handle, access: Access::Read }
+    }
+
+    #[inline]
+    pub fn write(handle: Handle) -> Self {
+        Self { handle, access: Access::Write }
+    }
+}
+
+/// Where one operation runs and allocates.
+#[derive(Clone, Copy)]
+pub(crate) struct Queue<'a> {
+    pub gpu: &'a Gpu,
+    pub stream: &'a Stream,
+}
+
+impl<'a> Queue<'a> {
+    /// The thread's scope, or else the stream of `gpu`.
+    ///
+    /// # Safety
+    ///
+    /// The result is not used after the library call that asks for it has returned.
+    #[inline]
+    pub unsafe fn of(gpu: &'a Gpu) -> Self {
+        // SAFETY: the caller's promise.
+        Self { gpu, stream: unsafe { gpu.stream().or_scoped() } }
+    }
+
+    /// The thread's scope, or else the stream of the first allocation that is written, or else of
+    /// the first that is read.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::of`], and the allocations are alive for `'a`.
+    #[inline]
+    pub unsafe fn pick(op: &'static str, uses: &[Use]) -> Result<Self> {
+        let written = uses.iter().filter(|it| it.access == Access::Write);
+        // SAFETY: the allocations are alive.
+        let Some(record) = written.chain(uses).find_map(|it| unsafe { it.handle.record() }) else {
+            return Err(CudaError::NoGpu { op }.into());
+        };
+        // SAFETY: the caller's promise.
+        Ok(Self { gpu: record.gpu(), stream: unsafe { record.stream().or_scoped() } })
+    }
+
+    /// As one step: locks the records of `uses`, queues the waits that they need, calls `enqueue`
+    /// with the context bound, and notes the work in the records. Memory of another GPU is an
+    /// error. Work on one stream allocates nothing and records no event.
+    ///
+    /// `enqueue` should not wait for the GPU, and must not submit: the locks are held.
+    ///
+    /// # Safety
+    ///
+    /// The allocations are alive.
+    #[inline]
+    pub unsafe fn submit<R>(
+        self,
+        op: &'static str,
+        uses: &[Use],
+        enqueue: impl FnOnce(RawStream) -> Result<R>,
+    ) -> Result<R> {
+        // SAFETY: the allocations are alive.
+        for record in uses.iter().filter_map(|it| unsafe { it.handle.record() }) {
+            self.gpu.expect_ordinal(op, record.gpu().ordinal())?;
+        }
+        // SAFETY: the allocations are alive.
+        unsafe { self.submit_across(op, uses, enqueue) }
+    }
+
+    /// As [`Self::submit`], for a copy, which may touch the memory of several GPUs.
+    ///
+    /// # Safety
+    ///
+    /// The allocations are alive.
+    #[inline]
+    pub unsafe fn submit_across<R>(
+        self,
+        op: &'static str,
+        uses: &[Use],
+        enqueue: impl FnOnce(RawStream) -> Result<R>,
+    ) -> Result<R> {
+        let _bound = self.stream.context().bind().during(op)?;
+        // SAFETY: the allocations are alive.
+        unsafe { self.lock_from(op, uses, None, enqueue) }
+    }
+
+    /// Locks the record with the lowest address above `after`, and recurses for the others, so
+    /// that the guards live on the stack.
+    ///
+    /// # Safety
+    ///
+    /// The allocations are alive.
+    unsafe fn lock_from<R>(
+        self,
+        op: &'static str,
+        uses: &[Use],
+        after: Option<Handle>,
+        enqueue: impl FnOnce(RawStream) -> Result<R>,
+    ) -> Result<R> {
+        let later = uses.iter().filter(|it| Some(it.handle) > after);
+        let Some(next) = later.min_by_key(|it| (it.handle, it.access == Access::Read)) else {
+            return enqueue(self.stream.raw());
+        };
+        // SAFETY: the allocation is alive.
+        let _held = match unsafe { next.handle.record() } {
+            Some(record) => {
+                let users = lock(&record.users);
+                users.admit(self.stream, next.access).during(op)?;
+                Some(Held { users, stream: self.stream, access: next.access })
+            }
+            None => None,
+        };
+        // SAFETY: the allocations are alive.
+        unsafe { self.lock_from(op, uses, Some(next.handle), enqueue) }
+    }
+
+    /// New memory that belongs to this stream. With [`Contents::Unset`] it is uninitialised.
+    #[inline]
+    pub fn allocate(
+        self,
+        op: &'static str,
+        kind: MemoryKind,
+        layout: Layout,
+        contents: Contents,
+    ) -> Result<Allocation> {
+        let allocation = Allocation::new(op, self.gpu, self.stream, kind, layout)?;
+        let (address, bytes) = (allocation.address().as_ptr(), layout.size());
+        match contents {
+            Contents::Unset => {}
+            Contents::Zeroed if bytes == 0 => {}
+            // SAFETY: the allocation is alive, and these bytes of it have no other user.
+            Contents::Zeroed if kind == MemoryKind::Device => unsafe {
+                let uses = [Use::write(allocation.handle())];
+                self.submit(op, &uses, |stream| memory::zero(address, bytes, stream).during(op))?;
+            },
+            // SAFETY: new pinned or mapped memory is the host's to write at once.
+            Contents::Zeroed => unsafe { address.write_bytes(0, bytes) },
+        }
+        Ok(allocation)
+    }
+
+    /// Uninitialised device memory, aligned to 256 bytes, for the kernels of one operation. List
+    /// its handle in their uses; it can be dropped as soon as they are queued.
+    pub fn scratch(self, op: &'static str, bytes: usize) -> Result<Allocation> {
+        let layout = Layout::from_size_align(bytes, crate::alloc::ALIGN);
+        let layout = layout.map_err(|_| Error::OutOfMemory { op, memory: "device", bytes })?;
+        self.allocate(op, MemoryKind::Device, layout, Contents::Unset)
+    }
+}
+
+/// A locked record. It notes the use on drop, because work that failed may be partly queued.
+struct Held<'a> {
+    users: MutexGuard<'a, Users<Stream>>,
+    stream: &'a Stream,
+    access: Access,
+}
+
+impl Drop for Held<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.users.note(self.stream, self.access);
+    }
+}

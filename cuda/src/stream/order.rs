@@ -1,0 +1,126 @@
+//! Who must wait for whom. It knows no driver, so it is tested against a model.
+
+use smallvec::SmallVec;
+
+use crate::driver::DriverResult;
+
+/// A queue of work that runs in order: a stream, or a test's model of one.
+pub(crate) trait Timeline: Clone + PartialEq {
+    /// A ticket for all the work queued so far.
+    fn ticket(&self) -> u64;
+    /// Whether the host has seen the work of this ticket finish.
+    fn has_finished(&self, ticket: u64) -> bool;
+    /// Makes later work here wait for all the work that `other` holds now.
+    fn follow(&self, other: &Self) -> DriverResult;
+    /// Blocks until all the work queued so far has finished.
+    fn finish(&self) -> DriverResult;
+}
+
+/// What an operation does to an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    /// Includes reading.
+    Write,
+}
+
+/// A point in a timeline.
+#[derive(Clone)]
+pub(crate) struct Mark<S> {
+    pub stream: S,
+    ticket: u64,
+}
+
+impl<S: Timeline> Mark<S> {
+    #[inline]
+    pub fn now(stream: &S) -> Self {
+        Self { stream: stream.clone(), ticket: stream.ticket() }
+    }
+
+    /// Moves the mark to the present end of its stream.
+    #[inline]
+    pub fn renew(&mut self) {
+        self.ticket = self.stream.ticket();
+    }
+
+    #[inline]
+    pub fn is_pending(&self) -> bool {
+        !self.stream.has_finished(self.ticket)
+    }
+
+    /// Puts this point before the later work of `stream`, or with `None` waits for it.
+    #[inline]
+    pub fn precede(&self, stream: Option<&S>) -> DriverResult {
+        match stream {
+            Some(stream) if *stream == self.stream => Ok(()),
+            _ if !self.is_pending() || waits_are_off() => Ok(()),
+            Some(stream) => stream.follow(&self.stream),
+            None => self.stream.finish(),
+        }
+    }
+}
+
+/// The streams that have used an allocation since they were last ordered.
+///
+/// Every earlier use comes before the writer's mark, and every reader has waited for the writer.
+#[derive(Clone)]
+pub(crate) struct Users<S> {
+    writer: Option<Mark<S>>,
+    readers: SmallVec<[Mark<S>; 2]>,
+}
+
+impl<S: Timeline> Users<S> {
+    #[inline]
+    pub fn new(writer: Option<&S>) -> Self {
+        Self { writer: writer.map(Mark::now), readers: SmallVec::new() }
+    }
+
+    /// The uses that must be over before a new one starts.
+    #[inline]
+    pub fn conflicts(&self, access: Access) -> impl Iterator<Item = &Mark<S>> {
+        let readers = if access == Access::Write { &self.readers[..] } else { &[] };
+        self.writer.iter().chain(readers)
+    }
+
+    /// Queues on `stream` the waits that `access` needs.
+    #[inline]
+    pub fn admit(&self, stream: &S, access: Access) -> DriverResult {
+        if access == Access::Read && self.readers.iter().any(|mark| mark.stream == *stream) {
+            return Ok(());
+        }
+        self.conflicts(access).try_for_each(|mark| mark.precede(Some(stream)))
+    }
+
+    /// Notes work that was queued on `stream` after [`Self::admit`].
+    #[inline]
+    pub fn note(&mut self, stream: &S, access: Access) {
+        if access == Access::Write {
+            self.readers.clear();
+            match &mut self.writer {
+                Some(mark) if mark.stream == *stream => mark.renew(),
+                writer => *writer = Some(Mark::now(stream)),
+            }
+        } else if let Some(mark) = self.readers.iter_mut().find(|mark| mark.stream == *stream) {
+            mark.renew();
+        } else {
+            self.readers.retain(|mark| mark.is_pending());
+            self.readers.push(Mark::now(stream));
+        }
+    }
+}
+
+#[cfg(not(test))]
+fn waits_are_off() -> bool {
+    false
+}
+
+#[cfg(test)]
+fn waits_are_off() -> bool {
+    WAITS_OFF.get()
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test show that it fails without the waits.
+    pub(crate) static WAITS_OFF: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}

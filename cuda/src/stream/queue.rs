@@ -1,0 +1,175 @@
+//! Streams, and the scope that picks one.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use tenspan::Result;
+
+use super::{Event, Timeline, lock};
+use crate::driver::{Context, DriverResult, EventHandle, RawStream, StreamHandle};
+use crate::error::During;
+
+/// A queue of work on one GPU. Clones name the same queue.
+///
+/// An operation runs on the stream of the tensor that it writes, which is the stream that the
+/// tensor was made on. [`Stream::scope`] overrides that. Either way, tenspan inserts the waits
+/// between streams, so the choice changes what overlaps and never a result.
+#[derive(Clone)]
+pub struct Stream(Arc<Inner>);
+
+struct Inner {
+    /// The event through which other streams wait for this one.
+    baton: Mutex<EventHandle>,
+    handle: StreamHandle,
+    /// The ticket of work that is queued now. Each host wait starts a new one.
+    ticket: AtomicU64,
+    /// All tickets below this have finished.
+    finished: AtomicU64,
+    /// What keeps a foreign stream alive. It is declared last, so it is dropped last.
+    _owner: Option<Box<dyn Send + Sync>>,
+}
+
+thread_local! {
+    static SCOPE: Cell<*const Stream> = const { Cell::new(std::ptr::null()) };
+}
+
+impl Stream {
+    pub(crate) fn new(context: &Context) -> DriverResult<Self> {
+        Self::wrap(StreamHandle::new(context)?, None)
+    }
+
+    pub(crate) fn wrap(
+        handle: StreamHandle,
+        owner: Option<Box<dyn Send + Sync>>,
+    ) -> DriverResult<Self> {
+        let baton = Mutex::new(EventHandle::new(handle.context(), false)?);
+        let (ticket, finished) = (AtomicU64::new(0), AtomicU64::new(0));
+        Ok(Self(Arc::new(Inner { baton, handle, ticket, finished, _owner: owner })))
+    }
+
+    /// Runs `work`. What it allocates, copies, evaluates and launches on this thread and on this
+    /// stream's GPU goes to this stream. Scopes nest, and the innermost counts.
+    pub fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Restore(*const Stream);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SCOPE.set(self.0);
+            }
+        }
+        let _restore = Restore(SCOPE.replace(self));
+        work()
+    }
+
+    /// The stream of the thread's scope if that is on the same GPU, and otherwise this one.
+    ///
+    /// # Safety
+    ///
+    /// The result is not used after the library call that asks for it has returned.
+    #[inline]
+    pub(crate) unsafe fn or_scoped(&self) -> &Self {
+        // SAFETY: a `scope` call further up this thread's stack borrows the stream, and returns
+        // only after the caller has.
+        let scoped = unsafe { SCOPE.get().as_ref() };
+        scoped.filter(|scoped| scoped.ordinal() == self.ordinal()).unwrap_or(self)
+    }
+
+    /// Blocks until the work queued so far has finished, and reports a fault in it.
+    pub fn synchronize(&self) -> Result<()> {
+        self.finish().during("synchronize")
+    }
+
+    /// Whether the work queued so far has finished.
+    pub fn is_idle(&self) -> Result<bool> {
+        self.poll().during("is_idle")
+    }
+
+    pub(crate) fn poll(&self) -> DriverResult<bool> {
+        let next = self.0.ticket.fetch_add(1, SeqCst) + 1;
+        let idle = self.0.handle.is_idle()?;
+        if idle {
+            self.0.finished.fetch_max(next, SeqCst);
+        }
+        Ok(idle)
+    }
+
+    /// Marks the work queued so far.
+    pub fn record(&self) -> Result<Event> {
+        Event::record(&self.0.handle).during("record")
+    }
+
+    /// Makes later work on this stream wait for `event`, without blocking the host.
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.0.handle.wait(event.handle()).during("wait")
+    }
+
+    /// The ordinal of this stream's GPU.
+    #[inline]
+    pub fn ordinal(&self) -> u32 {
+        self.context().ordinal()
+    }
+
+    /// The `CUstream`, which lives as long as any clone of this value.
+    #[inline]
+    pub fn as_raw(&self) -> *mut c_void {
+        self.raw().cast()
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> RawStream {
+        self.0.handle.raw()
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self) -> &StreamHandle {
+        &self.0.handle
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Context {
+        self.0.handle.context()
+    }
+}
+
+impl Timeline for Stream {
+    #[inline]
+    fn ticket(&self) -> u64 {
+        self.0.ticket.load(SeqCst)
+    }
+
+    #[inline]
+    fn has_finished(&self, ticket: u64) -> bool {
+        ticket < self.0.finished.load(SeqCst)
+    }
+
+    fn follow(&self, other: &Self) -> DriverResult {
+        let baton = lock(&other.0.baton);
+        baton.record(&other.0.handle)?;
+        self.0.handle.wait(&baton)
+    }
+
+    fn finish(&self) -> DriverResult {
+        // Whoever read an older ticket had queued their work before this wait begins.
+        let next = self.0.ticket.fetch_add(1, SeqCst) + 1;
+        self.0.handle.synchronize()?;
+        self.0.finished.fetch_max(next, SeqCst);
+        Ok(())
+    }
+}
+
+impl PartialEq for Stream {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Stream {}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream({:p} on GPU {})", self.raw(), self.ordinal())
+    }
+}
