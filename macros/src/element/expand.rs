@@ -44,7 +44,6 @@ pub fn expand(record: &Record) -> TokenStream {
 
     quote! {
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         unsafe impl #parameters #root::Element for #name #arguments where #(#given,)* #bounds {
             const DTYPE: #root::DType = {
                 #late_checks
