@@ -1,0 +1,111 @@
+//! The second run of Cargo, which builds `core` and the package's library for the GPU.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Error, Result, io};
+use crate::toolchain::TARGET;
+use crate::{Build, PTX_VARIABLE, inputs, variable};
+
+/// With one unit and whole-program optimisation, rustc writes complete PTX and needs no linker.
+const PROFILE: [&str; 5] =
+    [r#"inherits="release""#, r#"lto="fat""#, "codegen-units=1", r#"panic="abort""#, "debug=false"];
+
+pub struct Built {
+    pub ptx: String,
+    /// The files whose change calls for another build.
+    pub inputs: Vec<PathBuf>,
+}
+
+pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result<Built> {
+    let folder = shared_folder(out).join(format!("sm_{}", build.arch));
+    fs::create_dir_all(&folder).map_err(io(&folder))?;
+    // Cargo's own lock ends before the results have been read.
+    let lock = File::create(folder.join("lock")).map_err(io(&folder))?;
+    lock.lock().map_err(io(&folder))?;
+
+    // Cargo leaves this file alone when the library is fresh, so each configuration has its own.
+    let mut hasher = DefaultHasher::new();
+    (build, package).hash(&mut hasher);
+    let ptx = folder.join(format!("{:016x}.ptx", hasher.finish()));
+    let mut emit = OsString::from("--emit=asm=");
+    emit.push(&ptx);
+
+    let cargo = variable("CARGO")?;
+    let mut command = Command::new(&cargo);
+    command
+        .current_dir(package)
+        .args(["rustc", "--lib", "--crate-type=staticlib", "-Zbuild-std=core", "--target", TARGET])
+        .args(["--quiet", "--color=never", "--message-format=json-render-diagnostics"])
+        .args(["--no-default-features", "--features", &build.features.join(",")])
+        .args(PROFILE.map(|setting| format!("--config=profile.ptx.{setting}")))
+        .args(["--profile=ptx", "--target-dir"])
+        .arg(&folder)
+        .arg("--")
+        .arg(emit);
+    isolate(&mut command, build, &folder, source);
+    let output = command.output().map_err(io(&cargo))?;
+    if !output.status.success() {
+        return Err(Error::Compile { log: String::from_utf8_lossy(&output.stderr).into_owned() });
+    }
+
+    let ptx = fs::read_to_string(&ptx).map_err(io(&ptx))?;
+    if let Some(name) = unresolved(&ptx) {
+        return Err(Error::Unresolved(name.to_owned()));
+    }
+    Ok(Built { ptx, inputs: inputs::list(&String::from_utf8_lossy(&output.stdout), package)? })
+}
+
+/// A folder at the top of the target directory, so that all profiles and packages build `core` once.
+fn shared_folder(out: &Path) -> PathBuf {
+    let target = out.ancestors().find(|folder| folder.join(".rustc_info.json").is_file());
+    target.unwrap_or(out).join("tenspan-ptx")
+}
+
+/// Keeps the host build's settings out of the device build.
+fn isolate(command: &mut Command, build: &Build, folder: &Path, source: &Path) {
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_FEATURE_") || text.starts_with("CARGO_CFG_") {
+            command.env_remove(name);
+        }
+    }
+    let flags = [
+        &format!("-Ctarget-cpu=sm_{}", build.arch),
+        "--cfg=tenspan_build",
+        "-Zcrate-attr=feature(abi_ptx)",
+        // Merged kernels would be aliases, which PTX does not allow.
+        "-Zmerge-functions=disabled",
+        // Code that only the host uses is dead here, which must not fail the build.
+        "--cap-lints=warn",
+    ];
+    command
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove(PTX_VARIABLE)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env("CARGO_BUILD_BUILD_DIR", folder)
+        .env("RUSTC_BOOTSTRAP", "1")
+        // Cargo has no other way to build `core` from outside the sysroot.
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", source);
+}
+
+/// The first function that the PTX declares and does not define. The driver would refuse it.
+fn unresolved(ptx: &str) -> Option<&str> {
+    let declaration = ptx.lines().find_map(|line| line.strip_prefix(".extern .func"))?;
+    declaration.split_whitespace().last()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_without_a_body_is_found() {
+        let ptx = ".func helper\n.extern .func  (.param .b32 func_retval0) cosf\n(\n";
+        assert_eq!(unresolved(ptx), Some("cosf"));
+        assert_eq!(unresolved(".visible .entry saxpy(\n"), None);
+    }
+}
