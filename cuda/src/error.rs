@@ -1,5 +1,8 @@
 //! What can go wrong on a GPU.
 
+mod kernel;
+
+pub use kernel::KernelError;
 use tenspan::{Error, Place, Result};
 
 use crate::driver::{DriverError, DriverResult};
@@ -56,6 +59,10 @@ pub enum CudaError {
     /// An allocation would take an allocator past its limit.
     #[error("{op}: {bytes} bytes do not fit in {place}, which has {used} of {limit} bytes taken")]
     Limit { op: &'static str, place: Place, bytes: usize, used: usize, limit: usize },
+
+    /// A kernel could not be compiled, loaded or launched.
+    #[error(transparent)]
+    Kernel(KernelError),
 }
 
 impl CudaError {

@@ -6,6 +6,7 @@
 pub mod alloc;
 mod driver;
 mod error;
+pub mod kernel;
 mod storage;
 mod stream;
 

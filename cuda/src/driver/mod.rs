@@ -5,9 +5,11 @@
 
 mod context;
 pub(crate) mod memory;
+mod module;
 mod status;
 mod stream;
 
 pub(crate) use context::{Bound, Context, Properties, device_count};
+pub(crate) use module::{FunctionHandle, ModuleHandle};
 pub(crate) use status::{DriverError, DriverResult, calls};
 pub(crate) use stream::{EventHandle, RawStream, StreamHandle};

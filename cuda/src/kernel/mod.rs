@@ -1,10 +1,14 @@
 //! Compiling, caching and launching kernels.
 
-mod error;
+mod disk;
+mod key;
+mod module;
 mod nvrtc;
 mod source;
 
-pub use error::KernelError;
+pub(crate) use crate::driver::FunctionHandle as Function;
+pub use crate::error::KernelError;
+pub(crate) use module::Module;
 pub(crate) use nvrtc::{Arch, Binary};
 pub use source::Source;
 

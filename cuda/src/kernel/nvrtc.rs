@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::error::KernelError;
+use super::KernelError;
 use super::source::Source;
 
 /// The names to try, newest first.

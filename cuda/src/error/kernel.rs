@@ -19,4 +19,19 @@ pub enum KernelError {
     /// A name or an option cannot be passed to the compiler as it stands.
     #[error("{text:?} is not a valid {what}")]
     Text { what: &'static str, text: String },
+
+    /// The driver refused compiled code, or the code is cut short.
+    #[error("a module could not be loaded: {reason}")]
+    Load { reason: String },
+
+    /// A module has no kernel with this symbol.
+    #[error("the module has no kernel {name:?}; a C++ name is mangled unless it is extern \"C\"")]
+    NotFound { name: String },
+}
+
+impl From<KernelError> for tenspan::Error {
+    #[cold]
+    fn from(error: KernelError) -> Self {
+        super::CudaError::Kernel(error).into()
+    }
 }
