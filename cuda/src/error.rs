@@ -56,9 +56,23 @@ pub enum CudaError {
     #[error("{op}: no operand belongs to a GPU; make one through a `Gpu`")]
     NoGpu { op: &'static str },
 
+    /// The operation waits for the GPU or runs on the host, so a graph cannot replay it.
+    #[error(
+        "{op}: this needs the host, so it cannot be part of a graph; do it outside the capture"
+    )]
+    Capturing { op: &'static str },
+
     /// An allocation would take an allocator past its limit.
     #[error("{op}: {bytes} bytes do not fit in {place}, which has {used} of {limit} bytes taken")]
     Limit { op: &'static str, place: Place, bytes: usize, used: usize, limit: usize },
+
+    /// A request is larger than each block of a fixed-size allocator.
+    #[error("{op}: {bytes} bytes do not fit in the {block_size}-byte blocks of {place}")]
+    BlockSize { op: &'static str, place: Place, bytes: usize, block_size: usize },
+
+    /// Memory is not of the kind, or on the GPU, that it was said to be.
+    #[error("{op}: expected {expected} memory, found {actual}")]
+    WrongPlace { op: &'static str, expected: Place, actual: Place },
 
     /// A kernel could not be compiled, loaded or launched.
     #[error(transparent)]

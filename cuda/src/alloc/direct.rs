@@ -62,9 +62,7 @@ unsafe impl Allocator for Direct {
 
     unsafe fn free(&self, block: NonNull<u8>, bytes: usize, stream: Option<&Stream>) {
         self.meter.remove(bytes);
-        // After a fault no work runs any more. After any other failure it might, so leak.
-        let waited = stream.map_or(Ok(()), |stream| Mark::now(stream).precede(None));
-        if waited.is_err_and(|error| !error.is_sticky()) {
+        if stream.is_some_and(|stream| !Mark::now(stream).precede_free(None)) {
             return;
         }
         // SAFETY: the block came from the matching call in `allocate`, where this layout was

@@ -1,15 +1,38 @@
 //! Allocators: where the bytes of device, pinned and mapped tensors come from.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//! use tenspan_cuda::Gpu;
+//! use tenspan_cuda::alloc::{Allocator, Arena, Direct};
+//!
+//! let gpu = Gpu::open(0)?;
+//! let arena = Arc::new(Arena::with_limit(Direct::device(&gpu), 1 << 30));
+//! let gpu = gpu.with_allocator(arena.clone())?;
+//! let tensor = gpu.zeros::<f32, _>((1024,))?;
+//! assert_eq!(arena.stats().in_use, 4096);
+//! # Ok::<(), tenspan::Error>(())
+//! ```
 
+mod arena;
+mod blocks;
 mod direct;
+mod free_list;
+mod limited;
 mod pool;
+mod registry;
 mod stats;
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use tenspan::{Error, MemoryKind, Place, Result};
 
+pub use arena::Arena;
+pub use blocks::Blocks;
 pub use direct::Direct;
+pub use limited::Limited;
 pub use pool::Pool;
+pub use registry::Registry;
 pub use stats::Stats;
 
 use crate::driver::{DriverError, DriverResult};
@@ -51,6 +74,30 @@ pub unsafe trait Allocator: Send + Sync + 'static {
     /// Gives back the reserved memory that no block uses. It may wait for the GPU.
     fn shrink(&self) -> Result<()> {
         Ok(())
+    }
+}
+
+// SAFETY: every call goes to the one allocator inside, which lives at least as long.
+unsafe impl<A: Allocator + ?Sized> Allocator for Arc<A> {
+    fn place(&self) -> Place {
+        (**self).place()
+    }
+
+    fn allocate(&self, bytes: usize, stream: Option<&Stream>) -> Result<NonNull<u8>> {
+        (**self).allocate(bytes, stream)
+    }
+
+    unsafe fn free(&self, block: NonNull<u8>, bytes: usize, stream: Option<&Stream>) {
+        // SAFETY: the caller's promise.
+        unsafe { (**self).free(block, bytes, stream) }
+    }
+
+    fn stats(&self) -> Stats {
+        (**self).stats()
+    }
+
+    fn shrink(&self) -> Result<()> {
+        (**self).shrink()
     }
 }
 

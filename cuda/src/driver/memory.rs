@@ -27,6 +27,10 @@ calls! {
     fn cuMemFreeAsync(address: *mut u8, stream: RawStream);
     fn cuMemsetD8Async(address: *mut u8, value: u8, bytes: usize, stream: RawStream);
     fn cuMemcpyAsync(target: *mut u8, source: *const u8, bytes: usize, stream: RawStream);
+    fn cuMemcpyPeerAsync(
+        target: *mut u8, to: sys::CUcontext, source: *const u8, from: sys::CUcontext,
+        bytes: usize, stream: RawStream,
+    );
     fn cuMemcpy2DAsync_v2(copy: *const sys::CUDA_MEMCPY2D, stream: RawStream);
 }
 
@@ -183,6 +187,21 @@ pub(crate) unsafe fn copy(
 ) -> DriverResult {
     // SAFETY: the caller's promise.
     unsafe { cuMemcpyAsync(target, source, bytes, stream) }
+}
+
+/// Queues a copy between two devices. Unlike [`copy`], it needs no peer access to a pool.
+///
+/// # Safety
+///
+/// As for [`copy`]. Each address is device memory of the context beside it.
+pub(crate) unsafe fn copy_between(
+    target: (*mut u8, &Context),
+    source: (*const u8, &Context),
+    bytes: usize,
+    stream: RawStream,
+) -> DriverResult {
+    // SAFETY: the caller's promise.
+    unsafe { cuMemcpyPeerAsync(target.0, target.1.raw(), source.0, source.1.raw(), bytes, stream) }
 }
 
 /// Queues a copy of `rows` rows of `width` bytes. Each side is an address and a pitch.

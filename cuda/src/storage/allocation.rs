@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use smallvec::SmallVec;
 use tenspan::{Error, MemoryKind, Result};
 
-use super::Gpu;
+use super::{Capture, Gpu};
 use crate::alloc::ALIGN;
 use crate::error::{CudaError, During};
 use crate::stream::{Access, Mark, Stream, Users, lock};
@@ -67,6 +67,7 @@ impl Record {
 
     /// Blocks until the work that conflicts with `access` has finished. It holds no lock meanwhile.
     pub fn wait(&self, op: &'static str, access: Access) -> Result<()> {
+        Capture::forbid(op)?;
         let pending: SmallVec<[Mark<Stream>; 4]> =
             lock(&self.users).conflicts(access).filter(|mark| mark.is_pending()).cloned().collect();
         pending.iter().try_for_each(|mark| mark.precede(None)).during(op)
@@ -87,11 +88,7 @@ impl Drop for Record {
                 marks.find(|mark| mark.is_pending()).map(|mark| &mark.stream)
             }
         };
-        // After a fault no work runs any more. After any other failure it might, so leak.
-        let safe = users.conflicts(Access::Write).all(|mark| {
-            let ordered = mark.precede(stream).or_else(|_| mark.precede(None));
-            ordered.err().is_none_or(|error| error.is_sticky())
-        });
+        let safe = users.conflicts(Access::Write).all(|mark| mark.precede_free(stream));
         match &mut self.origin {
             Origin::Foreign(owner) if !safe => std::mem::forget(owner.take()),
             // SAFETY: this allocator gave the block, no view of it is left, and the stream has
@@ -115,7 +112,10 @@ unsafe impl Send for Handle {}
 unsafe impl Sync for Handle {}
 
 impl Handle {
-    /// The record, or `None` for an empty buffer that belongs to no GPU.
+    /// The handle of memory that has no record: ordinary host memory, or an empty buffer.
+    pub(crate) const UNTRACKED: Self = Self(None);
+
+    /// The record, if there is one.
     ///
     /// # Safety
     ///
@@ -228,6 +228,7 @@ fn renamed(mut error: Error, name: &'static str) -> Error {
         Error::Backend(inner) => {
             if let Some(
                 CudaError::Limit { op, .. }
+                | CudaError::BlockSize { op, .. }
                 | CudaError::Driver { op, .. }
                 | CudaError::Fault { op, .. },
             ) = inner.downcast_mut()

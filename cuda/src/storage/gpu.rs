@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use tenspan::{MemoryKind, Result};
 
-use crate::alloc::{Allocator, Direct, Pool};
+use super::Capture;
+use crate::alloc::{Allocator, Arena, Direct, Pool};
 use crate::driver::{self, Context, DriverError, Properties, StreamHandle};
 use crate::error::{CudaError, During};
 use crate::stream::{Stream, lock};
@@ -62,14 +63,15 @@ impl Shared {
                 CudaError::Unsupported { op, ordinal, feature: "unified addressing" }.into()
             );
         }
-        let direct = |kind| Arc::new(Direct::on(&context, kind));
+        // Pinning takes milliseconds and unpinning waits for the whole GPU, hence the arenas.
+        let arena = |kind| Arc::new(Arena::new(Direct::on(&context, kind)));
         let defaults = Allocators {
             device: match context.properties().memory_pools {
                 true => Arc::new(Pool::on(&context)?),
-                false => direct(MemoryKind::Device),
+                false => arena(MemoryKind::Device),
             },
-            pinned: direct(MemoryKind::Pinned),
-            mapped: direct(MemoryKind::Mapped),
+            pinned: arena(MemoryKind::Pinned),
+            mapped: arena(MemoryKind::Mapped),
         };
         let shared = Arc::new(Self { caches: Caches::default(), defaults, context });
         open.retain(|it| it.0 != ordinal);
@@ -173,8 +175,14 @@ impl Gpu {
         Ok(Self(Arc::new(settings)))
     }
 
+    /// The allocator that this handle uses for `kind`, or `None` for ordinary host memory.
+    pub fn allocator(&self, kind: MemoryKind) -> Option<Arc<dyn Allocator>> {
+        (kind != MemoryKind::Host).then(|| self.allocator_of(kind).clone())
+    }
+
     /// Blocks until every stream of this GPU is idle, and reports a fault in their work.
     pub fn synchronize(&self) -> Result<()> {
+        Capture::forbid("synchronize")?;
         self.context().synchronize().during("synchronize")
     }
 
@@ -223,5 +231,30 @@ impl Gpu {
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Gpu({}: {})", self.ordinal(), self.name())
+    }
+}
+
+// The allocators lie below `Gpu`, so their public constructors are here.
+impl Direct {
+    /// The GPU's own memory.
+    pub fn device(gpu: &Gpu) -> Self {
+        Self::on(gpu.context(), MemoryKind::Device)
+    }
+
+    /// Page-locked host memory.
+    pub fn pinned(gpu: &Gpu) -> Self {
+        Self::on(gpu.context(), MemoryKind::Pinned)
+    }
+
+    /// Page-locked host memory that kernels use in place.
+    pub fn mapped(gpu: &Gpu) -> Self {
+        Self::on(gpu.context(), MemoryKind::Mapped)
+    }
+}
+
+impl Pool {
+    /// A new pool, apart from the one that handles to this GPU share.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Self::on(gpu.context())
     }
 }

@@ -1,12 +1,14 @@
 //! Tracked allocations, and the one path by which work on them is queued.
 
 mod allocation;
+mod capture;
 mod gpu;
 mod kinds;
 mod queue;
 
 pub(crate) use allocation::Record;
 pub use allocation::{Allocation, Handle};
+pub(crate) use capture::{Capture, Touched};
 pub use gpu::Gpu;
 pub use kinds::{Device, Mapped, Pinned};
 pub(crate) use queue::{Queue, Use};

@@ -6,7 +6,7 @@ use std::sync::MutexGuard;
 use tenspan::backend::Contents;
 use tenspan::{Error, MemoryKind, Result};
 
-use super::{Allocation, Gpu, Handle};
+use super::{Allocation, Capture, Gpu, Handle};
 use crate::driver::{RawStream, memory};
 use crate::error::{CudaError, During};
 use crate::stream::{Access, Stream, Users, lock};
@@ -70,7 +70,8 @@ impl<'a> Queue<'a> {
     /// with the context bound, and notes the work in the records. Memory of another GPU is an
     /// error. Work on one stream allocates nothing and records no event.
     ///
-    /// `enqueue` should not wait for the GPU, and must not submit: the locks are held.
+    /// `enqueue` should not wait for the GPU, and must not submit: the locks are held. It queues on
+    /// the stream that it is given, which during a capture is not `self.stream`.
     ///
     /// # Safety
     ///
@@ -102,6 +103,10 @@ impl<'a> Queue<'a> {
         uses: &[Use],
         enqueue: impl FnOnce(RawStream) -> Result<R>,
     ) -> Result<R> {
+        if Capture::is_active() {
+            // SAFETY: a capture is active, and the allocations are alive.
+            return unsafe { Capture::submit(op, self.stream.ordinal(), uses, enqueue) };
+        }
         let _bound = self.stream.context().bind().during(op)?;
         // SAFETY: the allocations are alive.
         unsafe { self.lock_from(op, uses, None, enqueue) }
@@ -148,16 +153,25 @@ impl<'a> Queue<'a> {
     ) -> Result<Allocation> {
         let allocation = Allocation::new(op, self.gpu, self.stream, kind, layout)?;
         let (address, bytes) = (allocation.address().as_ptr(), layout.size());
-        match contents {
-            Contents::Unset => {}
-            Contents::Zeroed if bytes == 0 => {}
-            // SAFETY: the allocation is alive, and these bytes of it have no other user.
-            Contents::Zeroed if kind == MemoryKind::Device => unsafe {
-                let uses = [Use::write(allocation.handle())];
-                self.submit(op, &uses, |stream| memory::zero(address, bytes, stream).during(op))?;
-            },
+        let (zeroed, captured) = (contents == Contents::Zeroed, Capture::is_active());
+        // Captured work runs later or never, so what it would write must not show before then.
+        if bytes == 0 || !(zeroed || captured) {
+            return Ok(allocation);
+        }
+        if kind != MemoryKind::Device {
             // SAFETY: new pinned or mapped memory is the host's to write at once.
-            Contents::Zeroed => unsafe { address.write_bytes(0, bytes) },
+            unsafe { address.write_bytes(0, bytes) };
+            return Ok(allocation);
+        }
+        let uses = [Use::write(allocation.handle())];
+        // SAFETY: the stream may write the new bytes, and its context is bound in both calls.
+        let zero = |stream| unsafe { memory::zero(address, bytes, stream) }.during(op);
+        let _bound = self.stream.context().bind().during(op)?;
+        // SAFETY: the allocation is alive.
+        unsafe { self.lock_from(op, &uses, None, zero) }?;
+        if zeroed && captured {
+            // SAFETY: the allocation is alive.
+            unsafe { self.submit(op, &uses, zero) }?;
         }
         Ok(allocation)
     }

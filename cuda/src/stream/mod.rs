@@ -1,12 +1,16 @@
 //! Streams and events, and the rules that order work between streams.
 
 mod event;
+#[cfg(test)]
+pub(crate) mod model;
 mod order;
 mod queue;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use event::Event;
+#[cfg(test)]
+pub(crate) use order::WAITS_OFF;
 pub(crate) use order::{Access, Mark, Timeline, Users};
 pub use queue::Stream;
 

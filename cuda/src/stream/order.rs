@@ -12,6 +12,8 @@ pub(crate) trait Timeline: Clone + PartialEq {
     fn has_finished(&self, ticket: u64) -> bool;
     /// Makes later work here wait for all the work that `other` holds now.
     fn follow(&self, other: &Self) -> DriverResult;
+    /// Looks, without blocking, whether all the work queued so far has finished.
+    fn poll(&self) -> DriverResult<bool>;
     /// Blocks until all the work queued so far has finished.
     fn finish(&self) -> DriverResult;
 }
@@ -57,6 +59,14 @@ impl<S: Timeline> Mark<S> {
             Some(stream) => stream.follow(&self.stream),
             None => self.stream.finish(),
         }
+    }
+
+    /// As [`Self::precede`], for a free, which cannot report an error. False means that the work
+    /// may still run, so the memory has to leak. After a fault no work runs any more.
+    #[inline]
+    pub fn precede_free(&self, stream: Option<&S>) -> bool {
+        let ordered = self.precede(stream).or_else(|_| self.precede(None));
+        ordered.err().is_none_or(|error| error.is_sticky())
     }
 }
 
@@ -123,4 +133,70 @@ fn waits_are_off() -> bool {
 thread_local! {
     /// Lets a test show that it fails without the waits.
     pub(crate) static WAITS_OFF: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stream::model::{Machine, Model, Work};
+
+    fn run(users: &mut Users<Model>, stream: &Model, access: Access) -> Work {
+        users.admit(stream, access).unwrap();
+        let work = stream.enqueue();
+        users.note(stream, access);
+        work
+    }
+
+    /// Runs random reads, writes and host accesses, and counts the pairs that race.
+    fn races(seed: u64) -> usize {
+        let (machine, mut random) = (Machine::new(5), fastrand::Rng::with_seed(seed));
+        let mut buffers = vec![(Users::<Model>::new(None), Vec::<(Work, Access)>::new()); 3];
+        let mut races = 0;
+        for _ in 0..300 {
+            let (users, history) = &mut buffers[random.usize(..3)];
+            let access = if random.u8(..3) == 0 { Access::Write } else { Access::Read };
+            let earlier = history.iter().filter(|it| it.1.max(access) == Access::Write);
+            if random.u8(..8) == 0 {
+                users.conflicts(access).for_each(|mark| mark.precede(None).unwrap());
+                races += earlier.filter(|it| !machine.host_comes_after(it.0)).count();
+            } else {
+                let stream = machine.stream(random.usize(..5));
+                let work = run(users, &stream, access);
+                races += earlier.filter(|it| !stream.comes_after(it.0)).count();
+                history.push((work, access));
+            }
+        }
+        races
+    }
+
+    #[test]
+    fn conflicting_uses_are_always_ordered() {
+        assert_eq!((0..100).map(races).sum::<usize>(), 0);
+    }
+
+    #[test]
+    fn the_model_finds_races_without_the_waits() {
+        WAITS_OFF.set(true);
+        assert!(races(0) > 0);
+        WAITS_OFF.set(false);
+    }
+
+    #[test]
+    fn no_wait_is_queued_that_is_not_needed() {
+        let machine = Machine::new(3);
+        let [a, b, c] = [0, 1, 2].map(|index| machine.stream(index));
+        let mut users = Users::new(Some(&a));
+        for access in [Access::Write, Access::Read, Access::Write] {
+            run(&mut users, &a, access);
+        }
+        assert_eq!(machine.waits(), 0, "one stream");
+        for _ in 0..3 {
+            run(&mut users, &b, Access::Read);
+            run(&mut users, &c, Access::Read);
+        }
+        assert_eq!(machine.waits(), 2, "each reader waits for the writer once");
+        [&a, &b, &c].iter().for_each(|stream| stream.finish().unwrap());
+        run(&mut users, &b, Access::Write);
+        assert_eq!(machine.waits(), 2, "finished work");
+    }
 }

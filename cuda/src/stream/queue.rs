@@ -86,15 +86,6 @@ impl Stream {
         self.poll().during("is_idle")
     }
 
-    pub(crate) fn poll(&self) -> DriverResult<bool> {
-        let next = self.0.ticket.fetch_add(1, SeqCst) + 1;
-        let idle = self.0.handle.is_idle()?;
-        if idle {
-            self.0.finished.fetch_max(next, SeqCst);
-        }
-        Ok(idle)
-    }
-
     /// Marks the work queued so far.
     pub fn record(&self) -> Result<Event> {
         Event::record(&self.0.handle).during("record")
@@ -148,6 +139,15 @@ impl Timeline for Stream {
         let baton = lock(&other.0.baton);
         baton.record(&other.0.handle)?;
         self.0.handle.wait(&baton)
+    }
+
+    fn poll(&self) -> DriverResult<bool> {
+        let next = self.0.ticket.fetch_add(1, SeqCst) + 1;
+        let idle = self.0.handle.is_idle()?;
+        if idle {
+            self.0.finished.fetch_max(next, SeqCst);
+        }
+        Ok(idle)
     }
 
     fn finish(&self) -> DriverResult {
