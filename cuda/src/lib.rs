@@ -9,6 +9,7 @@ mod error;
 pub mod kernel;
 mod storage;
 mod stream;
+mod transfer;
 
 pub use error::CudaError;
 pub use storage::{Device, Gpu, Mapped, Pinned};
