@@ -50,6 +50,10 @@ pub enum Error {
     #[error("{op}: out of {memory} memory for {bytes} bytes")]
     OutOfMemory { op: &'static str, memory: &'static str, bytes: usize },
 
+    /// A launch is beyond a limit of CUDA, of the GPU or of the kernel.
+    #[error("{op}: {value} {what}, but the limits are {least} to {most}")]
+    Grid { op: &'static str, what: &'static str, value: usize, least: usize, most: usize },
+
     /// An error of a back end, such as `tenspan_cuda::CudaError`. Downcast it to learn more.
     #[cfg(feature = "alloc")]
     #[error(transparent)]

@@ -11,6 +11,7 @@ extern crate self as tenspan;
 
 mod element;
 mod error;
+pub mod kernel;
 mod layout;
 mod memory;
 mod ops;
