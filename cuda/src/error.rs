@@ -2,6 +2,8 @@
 
 mod kernel;
 
+use std::ops::Range;
+
 pub use kernel::KernelError;
 use tenspan::{Error, Place, Result};
 
@@ -73,6 +75,10 @@ pub enum CudaError {
     /// Memory is not of the kind, or on the GPU, that it was said to be.
     #[error("{op}: expected {expected} memory, found {actual}")]
     WrongPlace { op: &'static str, expected: Place, actual: Place },
+
+    /// A shape reaches outside the allocation that a foreign pointer lies in.
+    #[error("{op}: the elements at {needed:x?} lie outside the allocation at {allocation:x?}")]
+    Outside { op: &'static str, needed: Range<usize>, allocation: Range<usize> },
 
     /// A kernel could not be compiled, loaded or launched.
     #[error(transparent)]

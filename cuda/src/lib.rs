@@ -12,5 +12,5 @@ mod stream;
 mod transfer;
 
 pub use error::CudaError;
-pub use storage::{Device, Gpu, Mapped, Pinned};
+pub use storage::{Device, Flag, Gpu, Mapped, Pinned};
 pub use stream::{Event, Stream};

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use tenspan::{Place, Result, Strategy};
 
 use super::free_list::FreeList;
-use super::{ALIGN, Allocator, Limited, Stats, exhausted};
+use super::{ALIGN, Allocator, Limited, Stats, exhausted, restated};
 use crate::error::During;
 use crate::stream::{Mark, Stream, lock};
 
@@ -207,7 +207,12 @@ unsafe impl Allocator for Arena {
     #[inline]
     fn allocate(&self, bytes: usize, stream: Option<&Stream>) -> Result<NonNull<u8>> {
         let size = self.rounded(bytes)?;
-        self.take_ready(size, bytes, stream).map_or_else(|| self.make_room(size, bytes, stream), Ok)
+        match self.take_ready(size, bytes, stream) {
+            Some(block) => Ok(block),
+            None => {
+                self.make_room(size, bytes, stream).map_err(|it| restated(it, "allocate", bytes))
+            }
+        }
     }
 
     #[inline]

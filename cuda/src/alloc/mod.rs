@@ -36,7 +36,7 @@ pub use registry::Registry;
 pub use stats::Stats;
 
 use crate::driver::{DriverError, DriverResult};
-use crate::error::During;
+use crate::error::{CudaError, During};
 use crate::stream::Stream;
 
 /// The alignment of every block, in bytes.
@@ -116,4 +116,21 @@ fn granted(
 
 fn exhausted(kind: MemoryKind, bytes: usize) -> Error {
     Error::OutOfMemory { op: "allocate", memory: kind.name(), bytes }
+}
+
+/// Puts the caller's operation and size into the error of an allocator, which saw neither.
+#[cold]
+pub(crate) fn restated(mut error: Error, name: &'static str, asked: usize) -> Error {
+    match &mut error {
+        Error::OutOfMemory { op, bytes, .. } => (*op, *bytes) = (name, asked),
+        Error::Backend(inner) => match inner.downcast_mut() {
+            Some(CudaError::Limit { op, bytes, .. } | CudaError::BlockSize { op, bytes, .. }) => {
+                (*op, *bytes) = (name, asked);
+            }
+            Some(CudaError::Driver { op, .. } | CudaError::Fault { op, .. }) => *op = name,
+            _ => {}
+        },
+        _ => {}
+    }
+    error
 }

@@ -12,6 +12,10 @@ const HOST_DEVICE_MAP: u32 = 2;
 
 calls! {
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    fn cuPointerGetAttributes(
+        count: u32, keys: *mut sys::CUpointer_attribute, values: *mut *mut c_void,
+        address: *const u8,
+    );
     fn cuMemAlloc_v2(address: *mut *mut u8, bytes: usize);
     fn cuMemFree_v2(address: *mut u8);
     fn cuMemHostAlloc(address: *mut *mut u8, bytes: usize, flags: u32);
@@ -50,6 +54,50 @@ pub(crate) fn available(context: &Context) -> DriverResult<usize> {
     // SAFETY: a context is current, and both sizes are written to locals.
     unsafe { cuMemGetInfo_v2(&mut free, &mut 0) }?;
     Ok(free)
+}
+
+/// What the driver knows about an address. It is all zero for ordinary host memory.
+#[derive(Debug, Default)]
+pub(crate) struct Provenance {
+    memory_type: u32,
+    pub ordinal: u32,
+    /// Where kernels find the byte.
+    pub device_address: usize,
+    /// The allocation, or the reservation that holds it.
+    pub start: usize,
+    pub bytes: usize,
+}
+
+impl Provenance {
+    pub fn of(context: &Context, address: *const u8) -> DriverResult<Self> {
+        use sys::CUpointer_attribute::*;
+        let (_bound, mut this) = (context.bind()?, Self::default());
+        let mut keys = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        ];
+        let mut values = [
+            (&raw mut this.memory_type).cast(),
+            (&raw mut this.ordinal).cast(),
+            (&raw mut this.device_address).cast(),
+            (&raw mut this.start).cast(),
+            (&raw mut this.bytes).cast(),
+        ];
+        // SAFETY: each value has the size of its attribute, and the driver takes any address.
+        unsafe { cuPointerGetAttributes(5, keys.as_mut_ptr(), values.as_mut_ptr(), address) }?;
+        Ok(this)
+    }
+
+    pub fn is_pageable(&self) -> bool {
+        self.memory_type == 0
+    }
+
+    pub fn is_page_locked(&self) -> bool {
+        self.memory_type == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u32
+    }
 }
 
 pub(crate) fn allocate_device(context: &Context, bytes: usize) -> DriverResult<NonNull<u8>> {

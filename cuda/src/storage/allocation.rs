@@ -6,11 +6,11 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
-use tenspan::{Error, MemoryKind, Result};
+use tenspan::{MemoryKind, Result};
 
 use super::{Capture, Gpu};
-use crate::alloc::ALIGN;
-use crate::error::{CudaError, During};
+use crate::alloc::{ALIGN, restated};
+use crate::error::During;
 use crate::stream::{Access, Mark, Stream, Users, lock};
 
 /// Kernels may read whole aligned words of this size around a view, so blocks end on one.
@@ -172,7 +172,8 @@ impl Allocation {
         if layout.size() != 0 {
             // A layout's size and alignment add up to at most 2^63, so this does not overflow.
             bytes = layout.size().next_multiple_of(WORD) + layout.align().saturating_sub(ALIGN);
-            block = gpu.allocator_of(kind).allocate(bytes, order).map_err(|it| renamed(it, op))?;
+            let allocated = gpu.allocator_of(kind).allocate(bytes, order);
+            block = allocated.map_err(|error| restated(error, op, layout.size()))?;
             origin = Origin::Allocator;
         }
         let padding = block.addr().get().wrapping_neg() & (layout.align() - 1);
@@ -218,25 +219,4 @@ impl Allocation {
     pub(crate) fn record(&self) -> Option<&Record> {
         self.record.as_deref()
     }
-}
-
-/// Puts the name of the user's operation into an allocator's error.
-#[cold]
-fn renamed(mut error: Error, name: &'static str) -> Error {
-    match &mut error {
-        Error::OutOfMemory { op, .. } => *op = name,
-        Error::Backend(inner) => {
-            if let Some(
-                CudaError::Limit { op, .. }
-                | CudaError::BlockSize { op, .. }
-                | CudaError::Driver { op, .. }
-                | CudaError::Fault { op, .. },
-            ) = inner.downcast_mut()
-            {
-                *op = name;
-            }
-        }
-        _ => {}
-    }
-    error
 }

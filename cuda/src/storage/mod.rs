@@ -2,6 +2,7 @@
 
 mod allocation;
 mod capture;
+mod flag;
 mod gpu;
 mod kinds;
 mod queue;
@@ -9,6 +10,7 @@ mod queue;
 pub(crate) use allocation::Record;
 pub use allocation::{Allocation, Handle};
 pub(crate) use capture::{Capture, Touched};
+pub use flag::Flag;
 pub use gpu::Gpu;
 pub use kinds::{Device, Mapped, Pinned};
 pub(crate) use queue::{Queue, Use};

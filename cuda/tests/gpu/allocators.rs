@@ -1,0 +1,173 @@
+//! The suite that every allocator passes. Those of host memory pass it without a GPU.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use tenspan::{Error, MemoryKind, Place, Strategy};
+use tenspan_cuda::alloc::{ALIGN, Allocator, Arena, Blocks, Direct, Limited, Pool, Registry};
+use tenspan_cuda::{CudaError, Gpu, Stream};
+
+/// The largest request of the suite.
+const LARGEST: usize = 1 << 16;
+
+fn give_back(allocator: &dyn Allocator, (block, bytes): (NonNull<u8>, usize), on: Option<&Stream>) {
+    // SAFETY: each test frees a block once, with its size, and has queued no work on it.
+    unsafe { allocator.free(block, bytes, on) }
+}
+
+/// Takes and frees blocks at random. Host memory is filled, and must keep its bytes.
+fn churn(allocator: &dyn Allocator, stream: Option<&Stream>, seed: u8) {
+    let (mut random, mut live) = (fastrand::Rng::with_seed(seed.into()), Vec::new());
+    let on_host = allocator.place().kind().is_host_accessible();
+    let stream = stream.filter(|_| !on_host);
+    let check_and_free = |(block, bytes): (NonNull<u8>, usize)| {
+        if on_host {
+            // SAFETY: the block is live, and was filled.
+            let held = unsafe { std::slice::from_raw_parts(block.as_ptr(), bytes) };
+            assert!(held == vec![seed; bytes], "another owner wrote to this block");
+        }
+        give_back(allocator, (block, bytes), stream);
+    };
+    for _ in 0..60 {
+        if live.len() == 8 || (!live.is_empty() && random.u8(..3) == 0) {
+            check_and_free(live.swap_remove(random.usize(..live.len())));
+        }
+        let bytes = [0, 1, ALIGN, LARGEST, random.usize(..LARGEST)][random.usize(..5)];
+        let block = allocator.allocate(bytes, stream).unwrap();
+        let start = block.addr().get();
+        assert_eq!(start % ALIGN, 0);
+        for (other, size) in live.iter().map(|it| (it.0.addr().get(), it.1)) {
+            assert!(start + bytes.max(1) <= other || other + size.max(1) <= start);
+        }
+        if on_host {
+            // SAFETY: the block is new, and has this size.
+            unsafe { block.write_bytes(seed, bytes) };
+        }
+        live.push((block, bytes));
+    }
+    live.into_iter().for_each(check_and_free);
+}
+
+fn suite(allocator: &dyn Allocator, gpu: Option<&Gpu>) {
+    let place = allocator.place();
+    let blocks = [1000, 24].map(|bytes| (allocator.allocate(bytes, None).unwrap(), bytes));
+    let stats = allocator.stats();
+    assert_eq!((stats.in_use, stats.peak, stats.allocations), (1024, 1024, 2), "{place}");
+    assert!(stats.reserved >= stats.in_use, "{place}");
+    allocator.shrink().unwrap();
+    assert!(allocator.stats().reserved >= 1024, "{place} keeps live blocks");
+    blocks.into_iter().for_each(|block| give_back(allocator, block, None));
+
+    for bytes in [usize::MAX, usize::MAX - ALIGN, 1 << 63] {
+        let message = allocator.allocate(bytes, None).unwrap_err().to_string();
+        assert!(message.starts_with("allocate: ") && message.contains(" bytes"), "{message}");
+    }
+    assert_eq!(allocator.stats().allocations, 2, "{place}");
+
+    std::thread::scope(|scope| {
+        for seed in 1..=4 {
+            let stream = gpu.map(|gpu| gpu.new_stream().unwrap());
+            scope.spawn(move || churn(allocator, stream.as_ref(), seed));
+        }
+    });
+    allocator.shrink().unwrap();
+    let stats = allocator.stats();
+    assert_eq!((stats.in_use, stats.allocations), (0, 242), "{place}");
+    assert!(stats.peak >= LARGEST, "{place}");
+    assert!(stats.reserved == 0 || place.strategy() == Strategy::Blocks, "{place}: {stats:?}");
+    assert_eq!(allocator.place(), place);
+}
+
+/// An allocator, and each of those that can be put over it.
+pub fn family<A: Allocator>(make: impl Fn() -> A) -> [Arc<dyn Allocator>; 4] {
+    [
+        Arc::new(make()),
+        Arc::new(Arena::new(make())),
+        Arc::new(Blocks::new(make(), LARGEST, 40).unwrap()),
+        Arc::new(Limited::new(make(), 1 << 30)),
+    ]
+}
+
+/// Every allocator whose memory a GPU can use.
+pub fn all(gpu: &Gpu) -> impl Iterator<Item = Arc<dyn Allocator>> {
+    let direct = [Direct::device, Direct::pinned, Direct::mapped].map(|it| family(|| it(gpu)));
+    direct.into_iter().flatten().chain(family(|| Pool::new(gpu).unwrap()))
+}
+
+#[test]
+fn host_allocators_pass_the_suite() {
+    family(Direct::host).iter().for_each(|allocator| suite(allocator, None));
+    suite(&Arena::new(Arena::new(Direct::host())), None);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_allocators_pass_the_suite() {
+    let gpu = Gpu::open(0).unwrap();
+    all(&gpu).for_each(|allocator| suite(&allocator, Some(&gpu)));
+}
+
+#[test]
+fn an_arena_rounds_merges_and_takes_the_best_fit() {
+    let upstream = Arc::new(Direct::host());
+    let arena = Arena::new(upstream.clone());
+    let take = |bytes| (arena.allocate(bytes, None).unwrap(), bytes);
+    let [a, b, c, d, e] = [1, 1024, 257, 512, 1].map(take);
+    let offset = |(block, _): (NonNull<u8>, usize)| block.addr().get() - a.0.addr().get();
+    assert_eq!([b, c, d, e].map(offset), [256, 1280, 1792, 2304]);
+    [b, d].into_iter().for_each(|block| give_back(&arena, block, None));
+    let fit = take(300);
+    assert_eq!(fit.0, d.0);
+    [fit, c].into_iter().for_each(|block| give_back(&arena, block, None));
+    assert_eq!(take(2048).0, b.0);
+    assert_eq!(upstream.stats().allocations, 1);
+    drop(arena);
+    assert_eq!(upstream.stats().in_use, 0);
+}
+
+#[test]
+fn an_arena_keeps_to_its_limit_and_can_use_all_of_it() {
+    let limit = 5 << 20;
+    let arena = Arena::with_limit(Direct::host(), limit);
+    let blocks = [1 << 20; 5].map(|bytes| (arena.allocate(bytes, None).unwrap(), bytes));
+    let error = arena.allocate(1, None).unwrap_err();
+    assert!(
+        matches!(CudaError::of(&error), Some(&CudaError::Limit { bytes: 1, used, .. }) if used == limit),
+        "{error}"
+    );
+    blocks.into_iter().for_each(|block| give_back(&arena, block, None));
+    // No chunk is this large, so they all have to go back first.
+    arena.allocate(limit, None).unwrap();
+    assert_eq!(arena.stats().reserved, limit);
+}
+
+#[test]
+fn fixed_blocks_run_out_and_refuse_a_larger_request() {
+    let blocks = Blocks::new(Direct::host(), 1000, 2).unwrap();
+    let error = blocks.allocate(1025, None).unwrap_err();
+    let expected = "allocate: 1025 bytes do not fit in the 1024-byte blocks of host blocks";
+    assert_eq!(error.to_string(), expected);
+    let [first, _] = [1, 1024].map(|bytes| (blocks.allocate(bytes, None).unwrap(), bytes));
+    let error = blocks.allocate(1, None).unwrap_err();
+    assert!(matches!(CudaError::of(&error), Some(CudaError::Limit { limit: 2048, .. })));
+    give_back(&blocks, first, None);
+    assert_eq!(blocks.allocate(7, None).unwrap(), first.0);
+    let overflow = Blocks::new(Direct::host(), 1 << 40, 1 << 40).err();
+    assert!(matches!(overflow, Some(Error::OutOfMemory { .. })));
+}
+
+#[test]
+fn a_registry_tells_allocators_of_one_memory_apart() {
+    let (plain, arena) = (Arc::new(Direct::host()), Arc::new(Arena::new(Direct::host())));
+    let mut registry = Registry::new();
+    registry.insert(arena.place(), arena.clone()).unwrap();
+    assert!(registry.get(Place::HOST).is_none());
+    assert_eq!(registry.find(Place::HOST).unwrap().place(), arena.place());
+    registry.insert(Place::HOST, plain.clone()).unwrap();
+    assert_eq!(registry.find(Place::HOST).unwrap().place(), Place::HOST);
+    assert!(registry.find(Place::device(0)).is_none());
+    let error = registry.insert(Place::device(0), plain).err().unwrap();
+    assert_eq!(error.to_string(), "insert: expected device:0 memory, found host");
+    assert_eq!(registry.remove(arena.place()).unwrap().place().kind(), MemoryKind::Host);
+    assert_eq!(registry.iter().count(), 1);
+}

@@ -1,0 +1,3 @@
+//! The crate as its users see it. Tests that need a GPU are ignored: run them with `--ignored`.
+
+mod allocators;
