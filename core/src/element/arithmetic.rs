@@ -4,6 +4,7 @@ use half::{bf16, f16};
 use num_traits::Float;
 
 use super::Mask;
+use super::branchless::{self, Half};
 
 /// An operation on one value that keeps its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -141,7 +142,8 @@ macro_rules! integers {
                 U::$narrow(self.into())
             }
 
-            narrowing!(|value| value as Self);
+            narrowing!(@ narrow_i64 i64, narrow_u64 u64; value value as Self);
+            narrowing!(@ narrow_f32 f32, narrow_f64 f64; value branchless::saturate!(value));
         }
     )*};
 }
@@ -150,7 +152,7 @@ integers!(i8, i16, i32, i64 => narrow_i64, Self::wrapping_abs);
 integers!(u8, u16, u32, u64 => narrow_u64, core::convert::identity);
 
 macro_rules! floats {
-    ($($ty:ty => $narrow:ident),*) => {$(
+    ($($ty:ty => $narrow:ident $exp:path),*) => {$(
         impl sealed::Sealed for $ty {}
         impl Arithmetic for $ty {
             #[inline(always)]
@@ -159,10 +161,10 @@ macro_rules! floats {
                     UnaryOp::Neg => -self,
                     UnaryOp::Abs => Float::abs(self),
                     UnaryOp::Sqrt => Float::sqrt(self),
-                    UnaryOp::Exp => Float::exp(self),
+                    UnaryOp::Exp => $exp(self),
                     UnaryOp::Ln => Float::ln(self),
                     UnaryOp::Tanh => Float::tanh(self),
-                    UnaryOp::Sigmoid => 1.0 / (1.0 + Float::exp(-self)),
+                    UnaryOp::Sigmoid => 1.0 / (1.0 + $exp(-self)),
                     UnaryOp::Sin => Float::sin(self),
                     UnaryOp::Cos => Float::cos(self),
                     UnaryOp::Floor => Float::floor(self),
@@ -197,7 +199,7 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32 => narrow_f32, f64 => narrow_f64);
+floats!(f32 => narrow_f32 branchless::exp, f64 => narrow_f64 Float::exp);
 
 // Each operation on a half float is done in `f32` and rounded once.
 macro_rules! halves {
@@ -216,10 +218,10 @@ macro_rules! halves {
 
             #[inline(always)]
             fn convert<U: Arithmetic>(self) -> U {
-                U::narrow_f32(self.to_f32())
+                U::narrow_f32(self.widen())
             }
 
-            narrowing!(|value| Self::from_f32(value as f32));
+            narrowing!(|value| Self::nearest(value as f32));
         }
     )*};
 }

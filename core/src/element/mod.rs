@@ -1,6 +1,7 @@
 //! What a tensor can hold.
 
 mod arithmetic;
+mod branchless;
 mod dtype;
 mod mask;
 mod number;

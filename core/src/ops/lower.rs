@@ -112,6 +112,9 @@ pub unsafe trait Node: Copy {
     const IN_PLACE: bool = false;
     /// Whether the values are those of the only input, unchanged.
     const IS_COPY: bool = false;
+    /// Whether the values are `f16`, and are those of `get_unrounded` once rounded. The host can
+    /// then round many at a time.
+    const ROUNDED: bool = false;
 
     /// The shape, once every run-time extent below this node is found to agree.
     fn extents(&self) -> Result<Extents>;
@@ -126,4 +129,13 @@ pub unsafe trait Node: Copy {
     /// `runs` holds `INPUTS` pointers. Each leads to more than `at` packed, aligned values of its
     /// input's type (`u64` for a counter) in host memory.
     unsafe fn get(&self, runs: &[*const u8], at: usize) -> Self::Element;
+
+    /// The value before its last rounding.
+    ///
+    /// # Safety
+    ///
+    /// As for `get`. The node is `ROUNDED`.
+    unsafe fn get_unrounded(&self, _runs: &[*const u8], _at: usize) -> f32 {
+        unreachable!("the node does not round")
+    }
 }

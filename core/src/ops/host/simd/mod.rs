@@ -1,0 +1,35 @@
+//! What depends on the processor. Only x86-64 has kernels of its own, for AVX2 with F16C.
+
+core::cfg_select! {
+    all(target_arch = "x86_64", target_feature = "sse2") => {
+        mod shuffle;
+        mod transpose;
+        mod x86;
+
+        pub use x86::{STREAMS, fence, kernel, prefetch, stream, to_f16};
+
+        /// Compiles a function twice, and picks the wider vectors at run time if they are there.
+        macro_rules! vectorised {
+            ($function:item) => {
+                #[multiversion::multiversion(targets("x86_64+avx2+f16c"))]
+                $function
+            };
+        }
+    }
+    _ => {
+        mod portable;
+
+        pub use portable::{STREAMS, fence, kernel, prefetch, stream, to_f16};
+
+        macro_rules! vectorised {
+            ($function:item) => {
+                $function
+            };
+        }
+    }
+}
+
+pub(super) use vectorised;
+
+/// The bytes in a cache line.
+pub const LINE: usize = 64;

@@ -1,0 +1,205 @@
+//! Writes an expression's values, or a copy, tile by tile.
+
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+use super::feed::{Arena, Feeds, PIECE_BYTES, Shuttle, TILE_BYTES};
+use super::grid::{Grid, Order};
+use super::program::Program;
+use super::threads;
+use super::traffic::{Scout, Streamer};
+use crate::ops::host::mover::Mover;
+use crate::ops::host::operand::{Operand, advance, plan};
+use crate::ops::host::simd;
+use crate::ops::lower::MAX_INPUTS;
+use crate::shape::MAX_RANK;
+
+/// A tile grows until it fills this much of the first cache, and further only for longer rows.
+const SMALL_TILE_BYTES: usize = 16 << 10;
+
+/// Rows of this many bytes come from main memory at full speed.
+const LONG_ROW_BYTES: usize = 2 << 10;
+
+/// Writes the values of `program` to `target`, or without one copies the only input.
+///
+/// # Safety
+///
+/// As for `Space::assign`, where `inputs` are the program's. No extent is zero, and the target's
+/// elements are not empty. With a program, no element is larger than `MAX_ELEMENT`.
+pub unsafe fn assign(
+    target: &Operand,
+    extents: &[usize],
+    inputs: &mut [Operand],
+    program: Option<Program<'_>>,
+) {
+    let count: usize = extents.iter().product();
+    let in_place = program.is_some_and(|program| program.in_place);
+    let streams = simd::STREAMS && !in_place && count * target.size >= Streamer::LEAST_BYTES;
+    let is_plain = !streams && !in_place && threads::share(count, 1) >= count;
+    if let Some(program) = program.filter(|_| is_plain && target.is_packed(0, extents))
+        && inputs.iter().all(|input| input.is_packed(0, extents))
+    {
+        let mut runs = [core::ptr::null(); MAX_INPUTS];
+        runs.iter_mut().zip(inputs).for_each(|(run, input)| *run = input.address);
+        // SAFETY: every operand is one packed run, and none is the target.
+        return unsafe { program.run(&runs, target.address, count) };
+    }
+    if let (None, [source]) = (program, &*inputs)
+        && (count * target.size <= SMALL_TILE_BYTES
+            || target.size >= PIECE_BYTES
+            || is_plain && target.is_packed(0, extents) && source.is_packed(0, extents))
+    {
+        let mover = Mover::new(target.size, extents, target.strides, source.strides);
+        // SAFETY: the box is the whole of both operands.
+        return unsafe { mover.run(target.address, source.address) };
+    }
+
+    let mut target = [*target];
+    let mut grid = Grid::new(&plan(extents, &mut target, inputs));
+    let ([target], inputs) = (target, &*inputs);
+    let guide = guide(&grid, inputs);
+    shape_tiles(&mut grid, &target, inputs, guide, in_place);
+    let job = Job { grid, target, inputs, guide, program, streams };
+    let share = threads::share(grid.count(), grid.volume());
+    // SAFETY: tiles write different elements, and read the target only where they write it. A node
+    // may be evaluated on several threads.
+    unsafe { threads::spread(0..grid.count(), share, &|tiles| job.run(tiles)) }
+}
+
+/// The input whose order in memory the tiles respect beside the target's: the largest of those
+/// that run across the target, or else the largest.
+fn guide<'a>(grid: &Grid, inputs: &'a [Operand]) -> Option<&'a Operand> {
+    inputs.iter().filter(|input| !input.is_counter).max_by_key(|input| {
+        let bytes = input.footprint(&grid.extents);
+        let crosses = !Order::in_memory(input, grid.rank).iter().rev().is_sorted();
+        (crosses && bytes > SMALL_TILE_BYTES, bytes)
+    })
+}
+
+/// Grows the tiles until their rows are long in both the target and the guide, and picks the run.
+fn shape_tiles(
+    grid: &mut Grid,
+    target: &Operand,
+    inputs: &[Operand],
+    guide: Option<&Operand>,
+    in_place: bool,
+) {
+    let extents = &grid.extents[..grid.rank];
+    let scattered = !target.is_packed(0, extents) || in_place;
+    let staged = inputs.iter().map(|input| input.size).sum::<usize>();
+    let bytes = (staged + if scattered { target.size } else { 0 }).max(1);
+    let guide = guide.unwrap_or(target);
+    let sides = [(grid.order, target.size), (Order::in_memory(guide, grid.rank), guide.size)];
+    loop {
+        let rows = sides
+            .iter()
+            .filter_map(|(order, size)| grid.frontier(order).map(|(axis, len)| (len * size, axis)));
+        let Some((row_bytes, axis)) = rows.min_by_key(|&(bytes, _)| bytes) else { break };
+        let enough = row_bytes >= LONG_ROW_BYTES && 2 * grid.volume() * bytes > SMALL_TILE_BYTES;
+        if enough || !grid.grow(axis, TILE_BYTES / bytes) {
+            break;
+        }
+    }
+
+    // A longer run costs nothing if no operand has to be staged for it, and is worth the staging
+    // if the run is short.
+    while grid.run > 0 && grid.block[grid.run] == grid.extents[grid.run] {
+        let packed = |operand: &Operand, first| operand.is_packed(first, grid.block());
+        let loses = |operand: &Operand| packed(operand, grid.run) && !packed(operand, grid.run - 1);
+        let len = grid.run_len(&grid.block);
+        let is_short = len * target.size < PIECE_BYTES / 4;
+        if len >= 16 && (loses(target) || !is_short && inputs.iter().any(loses)) {
+            break;
+        }
+        grid.run -= 1;
+    }
+}
+
+struct Job<'a> {
+    grid: Grid,
+    target: Operand,
+    inputs: &'a [Operand],
+    guide: Option<&'a Operand>,
+    program: Option<Program<'a>>,
+    streams: bool,
+}
+
+impl Job<'_> {
+    /// Writes these tiles.
+    ///
+    /// # Safety
+    ///
+    /// As for [`assign`].
+    #[inline(never)] // Keeps the scratch memory out of the frames that split the work.
+    unsafe fn run(&self, tiles: Range<usize>) {
+        let Self { grid, target, program, .. } = self;
+        let mut scratch = [const { MaybeUninit::uninit() }; _];
+        let mut arena = Arena::new(&mut scratch);
+        let mut feeds = Feeds::new(grid, self.inputs, &mut arena);
+        let mut scout = self.guide.and_then(|guide| Scout::new(grid, guide));
+        let mut streamer = Streamer::new();
+
+        // Values go straight to the target, or through a piece, or through a tile that is scattered.
+        let mut scatter = (!target.is_packed(grid.run, grid.block())).then(|| {
+            let buffer = if program.is_some() { arena.tile(grid, target) } else { feeds.first() };
+            (buffer, Shuttle::new(target, &buffer))
+        });
+        let through_piece = self.streams || program.is_some_and(|program| program.in_place);
+        let piece = arena.take(PIECE_BYTES, target.align);
+        let far = self.streams || scout.is_some();
+        let piece_len = if far || through_piece { PIECE_BYTES / target.size } else { usize::MAX };
+
+        let mut next = grid.tile(tiles.start);
+        for _ in tiles {
+            let tile = next;
+            next = grid.next(tile);
+            let (rows, len) = (&tile.shape[..grid.run], grid.run_len(&tile.shape));
+            let row_count: usize = rows.iter().product();
+            if let Some(scout) = &mut scout {
+                scout.aim(&next, row_count * len.div_ceil(piece_len));
+            }
+            // SAFETY: the tile lies in the nest, and each piece in the tile. Each of `to`, `piece`
+            // and `from` is packed and aligned there. A program writes straight to the target only
+            // if no input is the target, and a streamed target is no input.
+            unsafe {
+                feeds.load(&tile);
+                let corner = target.at(&tile.origin);
+                let source = if program.is_none() { feeds.first() } else { *target };
+                let sink =
+                    scatter.as_ref().map_or(Operand { address: corner, ..*target }, |it| it.0);
+                let mut row = [0; MAX_RANK];
+                let row = &mut row[..grid.run];
+                for number in 0..row_count {
+                    let mut first = 0;
+                    while first < len {
+                        let part = piece_len.min(len - first);
+                        let (skip, bytes) = (first * target.size, part * target.size);
+                        let to = sink.at(row).wrapping_add(skip);
+                        scout.iter_mut().for_each(Scout::step);
+                        let from = match program {
+                            None if scatter.is_some() => None,
+                            None => Some(source.at(row).add(skip)),
+                            Some(program) => {
+                                let indirect = through_piece && scatter.is_none();
+                                let out = if indirect { piece } else { to };
+                                feeds.evaluate(program, (row, first, part), out);
+                                indirect.then_some(piece)
+                            }
+                        };
+                        match from {
+                            Some(from) if self.streams => streamer.write(number, to, from, bytes),
+                            Some(from) => to.copy_from_nonoverlapping(from, bytes),
+                            None => {}
+                        }
+                        first += part;
+                    }
+                    advance(row, rows);
+                }
+                if let Some((buffer, shuttle)) = &mut scatter {
+                    let from = if program.is_some() { buffer.address } else { source.address };
+                    shuttle.run(&tile.shape, corner, from);
+                }
+            }
+        }
+    }
+}

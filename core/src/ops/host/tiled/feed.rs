@@ -1,0 +1,201 @@
+//! Brings each input of a tile into packed runs.
+
+use core::mem::MaybeUninit;
+
+use super::grid::{Grid, Tile};
+use super::program::Program;
+use crate::layout::ByteStrides;
+use crate::ops::host::mover::Mover;
+use crate::ops::host::operand::{Index, Operand, advance, offset};
+use crate::ops::host::simd::LINE;
+use crate::ops::lower::MAX_INPUTS;
+use crate::shape::MAX_RANK;
+
+/// The most bytes in a tile, over all operands that are staged.
+pub const TILE_BYTES: usize = 64 << 10;
+
+/// The largest element that an expression stages.
+pub const MAX_ELEMENT: usize = 256;
+
+/// The bytes of a run that are written between two prefetches.
+pub const PIECE_BYTES: usize = 1 << 10;
+
+/// Room for a tile with a quarter of padding, for a piece, and for aligning each.
+pub type Scratch =
+    [MaybeUninit<u8>; TILE_BYTES / 4 * 5 + PIECE_BYTES + (MAX_INPUTS + 2) * MAX_ELEMENT];
+
+/// Hands out parts of a [`Scratch`].
+pub struct Arena<'a>(&'a mut [MaybeUninit<u8>]);
+
+impl<'a> Arena<'a> {
+    pub fn new(scratch: &'a mut Scratch) -> Self {
+        Self(scratch)
+    }
+
+    /// Takes `bytes` that are aligned to `align` and to a cache line.
+    pub fn take(&mut self, bytes: usize, align: usize) -> *mut u8 {
+        let skip = self.0.as_ptr().addr().wrapping_neg() % align.max(LINE);
+        let (taken, rest) = core::mem::take(&mut self.0)[skip..].split_at_mut(bytes);
+        self.0 = rest;
+        taken.as_mut_ptr().cast()
+    }
+
+    /// Takes room for a tile of elements like those of `like`, with packed runs.
+    pub fn tile(&mut self, grid: &Grid, like: &Operand) -> Operand {
+        let (mut strides, mut bytes) = ([0; MAX_RANK], like.size);
+        for axis in (0..grid.rank).rev() {
+            // Runs that lie an odd number of lines apart do not compete for sets of the cache.
+            if axis + 1 == grid.run && bytes.is_multiple_of(4 * LINE) && like.align <= LINE {
+                bytes += LINE;
+            }
+            strides[axis] = bytes as isize;
+            bytes *= grid.block[axis];
+        }
+        Operand { address: self.take(bytes, like.align), strides, is_counter: false, ..*like }
+    }
+}
+
+/// Copies tiles between two sets of strides. It keeps the plans for a whole tile and for an edge.
+pub struct Shuttle {
+    size: usize,
+    to: ByteStrides,
+    from: ByteStrides,
+    plans: [Option<(Index, Mover)>; 2],
+}
+
+impl Shuttle {
+    pub fn new(to: &Operand, from: &Operand) -> Self {
+        Self { size: to.size, to: to.strides, from: from.strides, plans: [None, None] }
+    }
+
+    /// Copies a box of `shape`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Mover::run`].
+    pub unsafe fn run(&mut self, shape: &Index, to: *mut u8, from: *const u8) {
+        let other = self.plans[0].as_ref().is_some_and(|(planned, _)| planned != shape);
+        let (_, mover) = match &mut self.plans[usize::from(other)] {
+            Some(plan) if plan.0 == *shape => plan,
+            slot => slot.insert((*shape, Mover::new(self.size, shape, self.to, self.from))),
+        };
+        // SAFETY: the plan is for this shape.
+        unsafe { mover.run(to, from) }
+    }
+}
+
+/// The copy of one input's tile in scratch memory.
+struct Stage {
+    buffer: Operand,
+    shuttle: Shuttle,
+    /// The first element and the shape of what the buffer holds. A stretched input often repeats.
+    holds: Option<(*mut u8, Index)>,
+}
+
+/// The inputs of an expression, one tile at a time.
+pub struct Feeds<'a> {
+    grid: &'a Grid,
+    inputs: &'a [Operand],
+    stages: [Option<Stage>; MAX_INPUTS],
+    /// Where each input's tile starts, in the input or in its buffer.
+    starts: [*const u8; MAX_INPUTS],
+    strides: [ByteStrides; MAX_INPUTS],
+}
+
+impl<'a> Feeds<'a> {
+    /// Sets up a buffer for each input that is not packed along the grid's run.
+    pub fn new(grid: &'a Grid, inputs: &'a [Operand], arena: &mut Arena<'a>) -> Self {
+        let mut feeds = Self {
+            grid,
+            inputs,
+            stages: [const { None }; MAX_INPUTS],
+            starts: [core::ptr::null(); MAX_INPUTS],
+            strides: [[0; MAX_RANK]; MAX_INPUTS],
+        };
+        for (at, input) in inputs.iter().enumerate() {
+            feeds.strides[at] = input.strides;
+            if input.size > 0 && !input.is_packed(grid.run, grid.block()) {
+                let buffer = arena.tile(grid, input);
+                let shuttle = Shuttle::new(&buffer, input);
+                feeds.stages[at] = Some(Stage { buffer, shuttle, holds: None });
+                feeds.strides[at] = buffer.strides;
+            }
+        }
+        feeds
+    }
+
+    /// Makes `tile` the current one.
+    ///
+    /// # Safety
+    ///
+    /// The tile is one of the grid's, at each index of which the inputs are readable.
+    pub unsafe fn load(&mut self, tile: &Tile) {
+        let rank = self.grid.rank;
+        for (at, input) in self.inputs.iter().enumerate() {
+            let first = input.at(&tile.origin[..rank]);
+            let Some(stage) = &mut self.stages[at] else {
+                self.starts[at] = first;
+                continue;
+            };
+            self.starts[at] = stage.buffer.address;
+            if stage.holds.replace((first, tile.shape)) == Some((first, tile.shape)) {
+                continue;
+            }
+            // SAFETY: the buffer has room for any tile, and is apart from every input.
+            unsafe {
+                match input.is_counter {
+                    true => count(&stage.buffer, &tile.shape[..rank], first.addr(), &input.strides),
+                    false => stage.shuttle.run(&tile.shape, stage.buffer.address, first),
+                }
+            }
+        }
+    }
+
+    /// The current tile of the first input.
+    pub fn first(&self) -> Operand {
+        Operand { address: self.starts[0].cast_mut(), strides: self.strides[0], ..self.inputs[0] }
+    }
+
+    /// Computes `len` values of the run at `row` of the current tile, from value `first` on.
+    ///
+    /// # Safety
+    ///
+    /// The inputs are the program's, a tile is loaded, and those values lie in it. `out` is aligned,
+    /// has room for them and overlaps no input.
+    #[inline]
+    pub unsafe fn evaluate(
+        &self,
+        program: &Program<'_>,
+        (row, first, len): (&[usize], usize, usize),
+        out: *mut u8,
+    ) {
+        let mut runs = [core::ptr::null(); MAX_INPUTS];
+        for (at, input) in self.inputs.iter().enumerate() {
+            let start = self.starts[at].wrapping_offset(offset(row, &self.strides[at]));
+            runs[at] = start.wrapping_add(first * input.size);
+        }
+        // SAFETY: each input is packed along the run, where it lies or in its buffer.
+        unsafe { program.run(&runs, out, len) }
+    }
+}
+
+/// Writes a counter's values in a tile.
+///
+/// # Safety
+///
+/// `buffer` has room for a box of `u64` of this shape, and is packed along the last axis.
+unsafe fn count(buffer: &Operand, shape: &[usize], first: usize, steps: &ByteStrides) {
+    let (&len, outer) = shape.split_last().expect("a grid has an axis");
+    let (mut index, step) = ([0; MAX_RANK], steps[outer.len()]);
+    loop {
+        let index = &mut index[..outer.len()];
+        let (row, start) = (buffer.at(index).cast::<u64>(), first as isize + offset(index, steps));
+        for at in 0..len {
+            // SAFETY: the element lies in the box.
+            unsafe { row.add(at).write((start + at as isize * step) as u64) };
+        }
+        if !advance(index, outer) {
+            break;
+        }
+    }
+}
