@@ -80,6 +80,18 @@ pub enum CudaError {
     #[error("{op}: the elements at {needed:x?} lie outside the allocation at {allocation:x?}")]
     Outside { op: &'static str, needed: Range<usize>, allocation: Range<usize> },
 
+    /// The cuBLAS library could not be loaded.
+    #[error(
+        "{op}: a product of floats needs cuBLAS, which could not be loaded ({reason}); install it \
+         (it is part of the CUDA toolkit) and put it on the library path, or set TENSPAN_CUBLAS to \
+         its file"
+    )]
+    NoCublas { op: &'static str, reason: String },
+
+    /// A call to cuBLAS failed with this `cublasStatus_t`.
+    #[error("{op}: {call} failed with status {status}")]
+    Cublas { op: &'static str, call: &'static str, status: i32 },
+
     /// A kernel could not be compiled, loaded or launched.
     #[error(transparent)]
     Kernel(KernelError),

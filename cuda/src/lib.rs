@@ -7,6 +7,7 @@ pub mod alloc;
 mod driver;
 mod error;
 pub mod kernel;
+mod ops;
 mod storage;
 mod stream;
 mod transfer;

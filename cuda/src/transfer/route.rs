@@ -80,8 +80,9 @@ pub(super) unsafe fn by_host(op: &'static str, target: &Side, source: &Side) -> 
 /// # Safety
 ///
 /// As for [`copy`], and a kernel of one GPU can reach both sides.
-unsafe fn by_kernel(op: &'static str, _target: &Side, _source: &Side) -> Result<()> {
-    Err(crate::CudaError::Unsupported { op, ordinal: 0, feature: "strided copies yet" }.into())
+unsafe fn by_kernel(op: &'static str, target: &Side, source: &Side) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { Device::copy(op, target, source) }
 }
 
 /// # Safety

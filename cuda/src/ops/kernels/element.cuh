@@ -1,0 +1,92 @@
+// Element types, and casts between them that give what Rust's `as` gives.
+#pragma once
+
+#define DEVICE __device__ __forceinline__
+
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+struct f16 { u16 bits; };
+struct bf16 { u16 bits; };
+struct Mask { u8 byte; };
+
+template <int SIZE> struct Sized;
+template <> struct Sized<1> { typedef u8 Word; };
+template <> struct Sized<2> { typedef u16 Word; };
+template <> struct Sized<4> { typedef u32 Word; };
+template <> struct Sized<8> { typedef u64 Word; };
+template <> struct Sized<16> { typedef uint4 Word; };
+template <int SIZE> using Word = typename Sized<SIZE>::Word;
+
+// An array or a struct, which kernels only move.
+template <int SIZE, int ALIGN> struct Bytes { Word<ALIGN> words[SIZE / ALIGN]; };
+
+template <class A, class B> constexpr bool SAME_TYPE = false;
+template <class A> constexpr bool SAME_TYPE<A, A> = true;
+template <bool FIRST, class A, class B> struct Choice { typedef A Type; };
+template <class A, class B> struct Choice<false, A, B> { typedef B Type; };
+template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
+
+template <class T> constexpr bool IS_FLOAT = SAME_TYPE<T, f32> || SAME_TYPE<T, f64>;
+template <class T> constexpr bool IS_SIGNED = T(-1) < T(0);
+template <class T> constexpr T HIGHEST = T(~0ull >> (64 - 8 * sizeof(T) + IS_SIGNED<T>));
+template <class T> constexpr T LOWEST = T(~HIGHEST<T>);
+
+// The built-in type in which a value is computed with.
+template <class T> DEVICE T widen(T value) { return value; }
+DEVICE bool widen(Mask value) { return value.byte != 0; }
+DEVICE f32 widen(bf16 value) { return __uint_as_float(u32(value.bits) << 16); }
+DEVICE f32 widen(f16 value) {
+    f32 wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+}
+
+DEVICE f16 round_to_f16(f32 value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return {bits};
+}
+
+DEVICE bf16 round_to_bf16(f32 value) {
+#if __CUDA_ARCH__ >= 800
+    u16 bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return {bits};
+#else
+    const u32 bits = __float_as_uint(value);
+    return {u16(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+#endif
+}
+
+// The instructions saturate at 32 or 64 bits, but most of them turn NaN into the top bit.
+template <class To, class From> DEVICE To saturate(From value) {
+    constexpr bool SINGLE = SAME_TYPE<From, f32>;
+    if (value != value) return 0;
+    if constexpr (SAME_TYPE<To, i64>) {
+        return SINGLE ? __float2ll_rz(value) : __double2ll_rz(value);
+    } else if constexpr (SAME_TYPE<To, u64>) {
+        return SINGLE ? __float2ull_rz(value) : __double2ull_rz(value);
+    } else if constexpr (IS_SIGNED<To>) {
+        const i32 whole = SINGLE ? __float2int_rz(value) : __double2int_rz(value);
+        return max(i32(LOWEST<To>), min(i32(HIGHEST<To>), whole));
+    } else {
+        return min(u32(HIGHEST<To>), SINGLE ? __float2uint_rz(value) : __double2uint_rz(value));
+    }
+}
+
+template <class To, class From> DEVICE To cast(From from) {
+    const auto value = widen(from);
+    if constexpr (SAME_TYPE<To, Mask>) return {value != 0};
+    else if constexpr (SAME_TYPE<To, f16>) return round_to_f16(f32(value));
+    else if constexpr (SAME_TYPE<To, bf16>) return round_to_bf16(f32(value));
+    else if constexpr (!IS_FLOAT<To> && IS_FLOAT<decltype(widen(from))>) return saturate<To>(value);
+    else return To(value);
+}

@@ -1,0 +1,74 @@
+// The reductions. A few values are combined as a `Part`, which is cheap, and parts as a `Total`,
+// which is exact enough for any number of them. `combine` is commutative, so order is free.
+#pragma once
+#include "element.cuh"
+
+// Narrow integers and masks are combined in whole registers.
+template <class T> using Register = Either<(sizeof(widen(T{})) < 4), i32, decltype(widen(T{}))>;
+
+// The value that every other beats.
+template <class T, bool GREATEST> DEVICE Register<T> worst() {
+    typedef Register<T> R;
+    if constexpr (SAME_TYPE<T, Mask>) return !GREATEST;
+    else if constexpr (IS_FLOAT<R>) return __uint_as_float(GREATEST ? 0xff800000 : 0x7f800000);
+    else return GREATEST ? LOWEST<R> : HIGHEST<R>;
+}
+
+template <class T, class Output, bool MEAN> struct Summing {
+    typedef Either<IS_FLOAT<Register<T>> || sizeof(T) < 4, Register<T>, u64> Part;
+    typedef Either<IS_FLOAT<Part>, f64, u64> Total;
+
+    static DEVICE Part none() { return 0; }
+    static DEVICE Part part(T value, i64) { return widen(value); }
+    static DEVICE Total total(Part part) { return part; }
+    template <class A> static DEVICE A combine(A a, A b) { return a + b; }
+    static DEVICE Output finish(Total total, u64 count) { return cast<Output>(MEAN ? total / count : total); }
+};
+
+template <class T, bool GREATEST> struct Extreme {
+    typedef Register<T> Part, Total;
+
+    static DEVICE Part none() { return worst<T, GREATEST>(); }
+    static DEVICE Part part(T value, i64) { return widen(value); }
+    static DEVICE Total total(Part part) { return part; }
+    static DEVICE T finish(Total total, u64) { return cast<T>(total); }
+    static DEVICE Part combine(Part a, Part b) {
+#if __CUDA_ARCH__ >= 800
+        if constexpr (SAME_TYPE<Part, f32>) {
+            if (GREATEST) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+            else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+            return a;
+        }
+#endif
+        return (GREATEST ? a > b : a < b) || a != a ? a : b;
+    }
+};
+
+template <class T, bool GREATEST> struct Locating {
+    struct Part {
+        Register<T> value;
+        i64 position;
+    };
+    typedef Part Total;
+
+    static DEVICE Part none() { return {worst<T, GREATEST>(), HIGHEST<i64>}; }
+    static DEVICE Part part(T value, i64 position) { return {widen(value), position}; }
+    static DEVICE Total total(Part part) { return part; }
+    static DEVICE i64 finish(Total total, u64) { return total.position; }
+    static DEVICE Part combine(Part a, Part b) {
+        const bool a_nan = a.value != a.value, b_nan = b.value != b.value;
+        const bool tie = a.value == b.value || (a_nan && b_nan);
+        const bool better = a_nan || (GREATEST ? a.value > b.value : a.value < b.value);
+        const bool first = tie ? a.position < b.position : better;
+        return {first ? a.value : b.value, first ? a.position : b.position};
+    }
+};
+
+// The second pass of a reduction, whose values are the totals of the first.
+template <class First> struct Finishing : First {
+    typedef typename First::Total Part, Total;
+
+    static DEVICE Part none() { return First::total(First::none()); }
+    static DEVICE Part part(Total value, i64) { return value; }
+    static DEVICE Total total(Part part) { return part; }
+};

@@ -1,0 +1,143 @@
+//! Plans for `direct.cuh`.
+
+use tenspan::{Element, MAX_RANK};
+
+use super::launch::{Access, Code, Divisor, Launch, padded};
+use super::nest::{Axis, Nest, aligned};
+use crate::ops::program::Program;
+
+const DIRECT_THREADS: usize = 256;
+/// The bytes that a thread asks for at once, where few enough loads can bring them.
+const IN_FLIGHT: usize = 32;
+const MOST_UNROLLED: usize = 4;
+/// The most channels that are regrouped in registers.
+const FEW_CHANNELS: usize = 4;
+/// Shorter rows that lie apart waste memory bandwidth, unless a tile brings neighbours together.
+const LONG_ROW: usize = 128;
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Loops {
+    vectors: u32,
+    tail: u32,
+    rank: u32,
+    extents: [Divisor; MAX_RANK],
+}
+
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Record {
+    step: i32,
+    channel: i32,
+    strides: [i32; MAX_RANK],
+}
+
+/// One element at a time, which serves any narrow nest.
+pub(super) fn scalars(program: &Program, nest: &Nest) -> Launch {
+    let access = |ty: Option<_>| if ty.is_some() { Access::Scattered } else { Access::Counter };
+    let accesses: Vec<_> = program.inputs().map(access).collect();
+    let words = nest.operands.iter().all(|operand| operand.size() <= 16);
+    let unroll = if words && nest.count() >= super::SMALL { MOST_UNROLLED } else { 1 };
+    launch(program, nest, &Axis::unit(nest.operands.len()), &accesses, 1, unroll)
+}
+
+/// Aligned vectors, if every large operand has them along the output's inner axis.
+pub(super) fn vectors(program: &Program, nest: &Nest) -> Option<Launch> {
+    if nest.operands.iter().any(|operand| operand.ty.is_some_and(|ty| !ty.is_scalar())) {
+        return None;
+    }
+    let (nest, channel) = without_channels(nest.clone());
+    let (output, (inner, outer)) = (nest.output(), nest.axes.split_first()?);
+    let vector = 16 / nest.operands.iter().map(|operand| operand.size()).max()?;
+    if !outer.is_empty() && !inner.extent.is_multiple_of(vector) {
+        return None;
+    }
+
+    let access = |index: usize| {
+        let operand = &nest.operands[index];
+        let (size, step) = (operand.size() as isize, inner.strides[index]);
+        let bytes = vector * operand.size();
+        let rows = |first| aligned(first, outer, index, bytes);
+        let planes = |first| rows(first) && aligned(0, [&channel], index, bytes);
+        let mut others = outer.iter().map(|axis| axis.strides[index].abs()).filter(|&it| it != 0);
+        let in_order = others.next().is_none_or(|next| others.all(|other| next <= other));
+        let long = in_order || inner.extent * step.unsigned_abs() >= LONG_ROW;
+        let minor = index != output && nest.is_minor(index);
+        Some(match step {
+            _ if operand.ty.is_none() => Access::Counter,
+            _ if !long && !minor && step != 0 => return None,
+            0 if in_order || minor => Access::Same,
+            _ if step == size && planes(operand.phase()) => Access::Packed,
+            _ if step == -size && planes(operand.phase() + operand.size()) => Access::Reversed,
+            _ if is_interleaved(inner, &channel, index, size) && rows(operand.phase()) => {
+                Access::Interleaved
+            }
+            _ if minor => Access::Scattered,
+            _ => return None,
+        })
+    };
+    access(output).filter(|&access| access == Access::Packed)?;
+    let accesses = (0..output).map(access).collect::<Option<Vec<_>>>()?;
+
+    let major = (0..output).filter(|&input| !nest.is_minor(input));
+    let bytes = major.map(|input| nest.operands[input].size()).sum::<usize>() * vector;
+    let unroll = IN_FLIGHT.div_ceil(bytes.max(1)).min(MOST_UNROLLED).div_ceil(channel.extent);
+    Some(launch(program, &nest, &channel, &accesses, vector, unroll))
+}
+
+fn is_interleaved(inner: &Axis, channel: &Axis, operand: usize, size: isize) -> bool {
+    channel.strides[operand] == size && inner.strides[operand] == size * channel.extent as isize
+}
+
+/// Takes out the axis along which the largest input has a few interleaved channels, if there is one.
+fn without_channels(mut nest: Nest) -> (Nest, Axis) {
+    let found = nest.largest_input().and_then(|input| {
+        let (size, inner) = (nest.operands[input].size() as isize, nest.axes.first()?);
+        let at = nest.axes.iter().position(|axis| axis.strides[input].abs() == size)?;
+        let extent = nest.axes[at].extent;
+        let few = extent <= FEW_CHANNELS && inner.strides[input] == size * extent as isize;
+        few.then_some((at, nest.axes[at].strides[input] < 0))
+    });
+    let Some((at, backwards)) = found else {
+        let unit = Axis::unit(nest.operands.len());
+        return (nest, unit);
+    };
+    if backwards {
+        nest.flip(at);
+    }
+    let channel = nest.axes.remove(at);
+    (nest, channel)
+}
+
+fn launch(
+    program: &Program,
+    nest: &Nest,
+    channel: &Axis,
+    accesses: &[Access],
+    vector: usize,
+    unroll: usize,
+) -> Launch {
+    let inner = nest.axes.first().cloned().unwrap_or_else(|| Axis::unit(nest.operands.len()));
+    let mut axes = vec![Axis { extent: inner.extent / vector, ..inner.grouped(vector) }];
+    axes.extend(nest.axes.iter().skip(1).cloned());
+    let vectors: usize = axes.iter().map(|axis| axis.extent).product();
+    let loops = Loops {
+        vectors: vectors as u32,
+        tail: (inner.extent % vector) as u32,
+        rank: axes.len() as u32,
+        extents: padded(axes.iter().map(|axis| Divisor::new(axis.extent))),
+    };
+    let record = |index: usize| Record {
+        step: inner.strides[index] as i32,
+        channel: channel.strides[index] as i32,
+        strides: padded(axes.iter().map(|axis| axis.strides[index] as i32)),
+    };
+    let records: Vec<_> = (0..nest.operands.len()).map(record).collect();
+    let code = Code::new("direct.cuh")
+        .program(program, accesses)
+        .define("VECTOR", vector)
+        .define("UNROLL", unroll)
+        .define("CHANNELS", channel.extent);
+    let grid = (vectors.div_ceil(DIRECT_THREADS * unroll), DIRECT_THREADS);
+    Launch::new(code, grid, &loops, &records, &nest.operands)
+}
