@@ -64,6 +64,10 @@ pub enum CudaError {
     )]
     Capturing { op: &'static str },
 
+    /// Work that was being captured asked for another stream.
+    #[error("{op}: a graph is captured from one stream; do not enter the scope of another")]
+    OtherStream { op: &'static str },
+
     /// An allocation would take an allocator past its limit.
     #[error("{op}: {bytes} bytes do not fit in {place}, which has {used} of {limit} bytes taken")]
     Limit { op: &'static str, place: Place, bytes: usize, used: usize, limit: usize },

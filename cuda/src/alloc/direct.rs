@@ -27,11 +27,7 @@ impl Direct {
     }
 
     pub(crate) fn on(context: &Context, kind: MemoryKind) -> Self {
-        let place = match kind {
-            MemoryKind::Device => Place::device(context.ordinal()),
-            MemoryKind::Mapped => Place::mapped(context.ordinal()),
-            _ => Place::pinned(context.ordinal()),
-        };
+        let place = super::place(kind, context.ordinal());
         Self { place, context: Some(context.clone()), meter: Meter::default() }
     }
 }

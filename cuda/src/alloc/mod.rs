@@ -101,6 +101,16 @@ unsafe impl<A: Allocator + ?Sized> Allocator for Arc<A> {
     }
 }
 
+/// Memory of this kind on the GPU with this ordinal.
+pub(crate) fn place(kind: MemoryKind, ordinal: u32) -> Place {
+    match kind {
+        MemoryKind::Device => Place::device(ordinal),
+        MemoryKind::Mapped => Place::mapped(ordinal),
+        MemoryKind::Pinned => Place::pinned(ordinal),
+        _ => Place::HOST,
+    }
+}
+
 /// Reports the driver's lack of memory with the size.
 #[inline]
 fn granted(

@@ -6,10 +6,10 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
-use tenspan::{MemoryKind, Result};
+use tenspan::{MemoryKind, Place, Result, Strategy};
 
 use super::{Capture, Gpu};
-use crate::alloc::{ALIGN, restated};
+use crate::alloc::{ALIGN, place, restated};
 use crate::error::During;
 use crate::stream::{Access, Mark, Stream, Users, lock};
 
@@ -59,6 +59,16 @@ impl Record {
         self.kind
     }
 
+    /// Where the memory lives, and how it was allocated.
+    pub fn place(&self) -> Place {
+        match self.origin {
+            Origin::Foreign(_) => {
+                place(self.kind, self.gpu.ordinal()).with_strategy(Strategy::Foreign)
+            }
+            _ => self.gpu.allocator_of(self.kind).place(),
+        }
+    }
+
     /// The addresses that may be read. Unless the memory is foreign, both ends are multiples of 16.
     #[inline]
     pub fn bounds(&self) -> Range<usize> {
@@ -91,6 +101,10 @@ impl Drop for Record {
         let safe = users.conflicts(Access::Write).all(|mark| mark.precede_free(stream));
         match &mut self.origin {
             Origin::Foreign(owner) if !safe => std::mem::forget(owner.take()),
+            Origin::Foreign(owner) => {
+                let _bound = self.gpu.context().bind();
+                drop(owner.take());
+            }
             // SAFETY: this allocator gave the block, no view of it is left, and the stream has
             // just been put after all its uses.
             Origin::Allocator if safe => unsafe {
@@ -185,7 +199,8 @@ impl Allocation {
         })
     }
 
-    /// Memory of other code. `owner` is dropped once the recorded work has finished.
+    /// Memory of other code: the bytes of `span` around `address`. `owner` is dropped once the
+    /// recorded work has finished.
     ///
     /// # Safety
     ///
@@ -195,14 +210,15 @@ impl Allocation {
         gpu: &Gpu,
         stream: &Stream,
         kind: MemoryKind,
-        block: NonNull<u8>,
-        bytes: usize,
+        address: NonNull<u8>,
+        span: Range<isize>,
         owner: Box<dyn Send>,
     ) -> Self {
+        let block = NonNull::new(address.as_ptr().wrapping_offset(span.start)).unwrap_or(address);
         let (users, origin) = (Mutex::new(Users::new(Some(stream))), Origin::Foreign(Some(owner)));
         let (stream, gpu) = (stream.clone(), gpu.clone());
-        let record = Record { users, block, bytes, kind, origin, stream, gpu };
-        Self { address: block, record: Some(Arc::new(record)) }
+        let record = Record { users, block, bytes: span.len(), kind, origin, stream, gpu };
+        Self { address, record: Some(Arc::new(record)) }
     }
 
     #[inline]

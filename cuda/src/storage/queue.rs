@@ -1,8 +1,10 @@
 //! The one path by which work on tracked memory reaches a stream.
 
 use std::alloc::Layout;
+use std::cmp::Reverse;
 use std::sync::MutexGuard;
 
+use smallvec::SmallVec;
 use tenspan::backend::Contents;
 use tenspan::{Error, MemoryKind, Result};
 
@@ -10,6 +12,9 @@ use super::{Allocation, Capture, Gpu, Handle};
 use crate::driver::{RawStream, memory};
 use crate::error::{CudaError, During};
 use crate::stream::{Access, Stream, Users, lock};
+
+/// An operation with at most this many uses needs no heap.
+const INLINE_USES: usize = 32;
 
 /// An allocation that an operation touches. One allocation may be listed any number of times.
 #[derive(Clone, Copy, Debug)]
@@ -105,41 +110,37 @@ impl<'a> Queue<'a> {
     ) -> Result<R> {
         if Capture::is_active() {
             // SAFETY: a capture is active, and the allocations are alive.
-            return unsafe { Capture::submit(op, self.stream.ordinal(), uses, enqueue) };
+            return unsafe { Capture::submit(op, self.stream, uses, enqueue) };
         }
         let _bound = self.stream.context().bind().during(op)?;
+        let mut held = SmallVec::new();
         // SAFETY: the allocations are alive.
-        unsafe { self.lock_from(op, uses, None, enqueue) }
+        unsafe { self.admit(op, uses, &mut held) }?;
+        enqueue(self.stream.raw())
     }
 
-    /// Locks the record with the lowest address above `after`, and recurses for the others, so
-    /// that the guards live on the stack.
+    /// Locks the records in address order, and queues the waits that their uses need.
     ///
     /// # Safety
     ///
-    /// The allocations are alive.
-    unsafe fn lock_from<R>(
+    /// The allocations outlive `held`.
+    unsafe fn admit(
         self,
         op: &'static str,
         uses: &[Use],
-        after: Option<Handle>,
-        enqueue: impl FnOnce(RawStream) -> Result<R>,
-    ) -> Result<R> {
-        let later = uses.iter().filter(|it| Some(it.handle) > after);
-        let Some(next) = later.min_by_key(|it| (it.handle, it.access == Access::Read)) else {
-            return enqueue(self.stream.raw());
-        };
-        // SAFETY: the allocation is alive.
-        let _held = match unsafe { next.handle.record() } {
-            Some(record) => {
-                let users = lock(&record.users);
-                users.admit(self.stream, next.access).during(op)?;
-                Some(Held { users, stream: self.stream, access: next.access })
-            }
-            None => None,
-        };
-        // SAFETY: the allocations are alive.
-        unsafe { self.lock_from(op, uses, Some(next.handle), enqueue) }
+        held: &mut SmallVec<[Held<'a>; INLINE_USES]>,
+    ) -> Result<()> {
+        let mut sorted = SmallVec::<[Use; INLINE_USES]>::from_slice(uses);
+        sorted.sort_unstable_by_key(|it| (it.handle, Reverse(it.access)));
+        sorted.dedup_by_key(|it| it.handle);
+        for &Use { handle, access } in &sorted {
+            // SAFETY: the allocation is alive.
+            let Some(record) = (unsafe { handle.record() }) else { continue };
+            let users = lock(&record.users);
+            users.admit(self.stream, access).during(op)?;
+            held.push(Held { users, stream: self.stream, access });
+        }
+        Ok(())
     }
 
     /// New memory that belongs to this stream. With [`Contents::Unset`] it is uninitialised.
@@ -163,15 +164,15 @@ impl<'a> Queue<'a> {
             unsafe { address.write_bytes(0, bytes) };
             return Ok(allocation);
         }
-        let uses = [Use::write(allocation.handle())];
         // SAFETY: the stream may write the new bytes, and its context is bound in both calls.
         let zero = |stream| unsafe { memory::zero(address, bytes, stream) }.during(op);
         let _bound = self.stream.context().bind().during(op)?;
-        // SAFETY: the allocation is alive.
-        unsafe { self.lock_from(op, &uses, None, zero) }?;
+        // The record already names this stream as the writer.
+        zero(self.stream.raw())?;
+        allocation.record().inspect(|it| lock(&it.users).note(self.stream, Access::Write));
         if zeroed && captured {
             // SAFETY: the allocation is alive.
-            unsafe { self.submit(op, &uses, zero) }?;
+            unsafe { self.submit(op, &[Use::write(allocation.handle())], zero) }?;
         }
         Ok(allocation)
     }

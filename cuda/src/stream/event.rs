@@ -34,6 +34,7 @@ impl Event {
 
     /// Blocks until the work before this point has finished.
     pub fn synchronize(&self) -> Result<()> {
+        super::forbid_capture("synchronize")?;
         self.0.synchronize().during("synchronize")
     }
 

@@ -6,6 +6,7 @@ pub(crate) mod model;
 mod order;
 mod queue;
 
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use event::Event;
@@ -13,6 +14,19 @@ pub use event::Event;
 pub(crate) use order::WAITS_OFF;
 pub(crate) use order::{Access, Mark, Timeline, Users};
 pub use queue::Stream;
+
+use crate::error::CudaError;
+
+thread_local! {
+    /// Whether this thread's work goes into a graph.
+    pub(crate) static CAPTURING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Fails if this thread is capturing. For operations that a graph cannot replay.
+#[inline]
+pub(crate) fn forbid_capture(op: &'static str) -> tenspan::Result<()> {
+    if CAPTURING.get() { Err(CudaError::Capturing { op }.into()) } else { Ok(()) }
+}
 
 /// Locks a mutex whose value is consistent even after a panic, so that no `Drop` has to panic.
 #[inline]

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use tenspan::Result;
 
-use super::{Event, Timeline, lock};
+use super::{Event, Timeline, forbid_capture, lock};
 use crate::driver::{Context, DriverResult, EventHandle, RawStream, StreamHandle};
 use crate::error::During;
 
@@ -78,21 +78,25 @@ impl Stream {
 
     /// Blocks until the work queued so far has finished, and reports a fault in it.
     pub fn synchronize(&self) -> Result<()> {
+        forbid_capture("synchronize")?;
         self.finish().during("synchronize")
     }
 
     /// Whether the work queued so far has finished.
     pub fn is_idle(&self) -> Result<bool> {
+        forbid_capture("is_idle")?;
         self.poll().during("is_idle")
     }
 
     /// Marks the work queued so far.
     pub fn record(&self) -> Result<Event> {
+        forbid_capture("record")?;
         Event::record(&self.0.handle).during("record")
     }
 
     /// Makes later work on this stream wait for `event`, without blocking the host.
     pub fn wait(&self, event: &Event) -> Result<()> {
+        forbid_capture("wait")?;
         self.0.handle.wait(event.handle()).during("wait")
     }
 
