@@ -9,7 +9,7 @@ use super::{Allocator, Stats, exhausted, granted};
 use crate::driver::memory::PoolHandle;
 use crate::driver::{Context, StreamHandle};
 use crate::error::{CudaError, During};
-use crate::stream::Stream;
+use crate::stream::{Stream, forbid_capture};
 
 /// Device memory from a stream-ordered pool of the driver. This is the default.
 ///
@@ -77,6 +77,7 @@ unsafe impl Allocator for Pool {
     }
 
     fn shrink(&self) -> Result<()> {
+        forbid_capture("shrink")?;
         self.handle.context().synchronize().and_then(|()| self.handle.trim()).during("shrink")
     }
 }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use cust::device::Device;
 use cust::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute};
@@ -118,6 +118,8 @@ struct Primary {
     device: Device,
     ordinal: u32,
     properties: Properties,
+    /// Read by captures and written by waits for the whole device, which would break them.
+    captures: RwLock<()>,
 }
 
 // SAFETY: any number of threads may use a context at once.
@@ -134,7 +136,7 @@ impl Context {
         // SAFETY: the context is written to a local. Unlike `cust`'s constructor, this leaves the
         // thread's context alone, and can report a busy device.
         unsafe { cuDevicePrimaryCtxRetain(&mut raw, device.as_raw()) }?;
-        Ok(Self(Arc::new(Primary { raw, device, ordinal, properties })))
+        Ok(Self(Arc::new(Primary { raw, device, ordinal, properties, captures: RwLock::new(()) })))
     }
 
     #[inline]
@@ -166,8 +168,14 @@ impl Context {
         Ok(Bound { pushed, context: PhantomData })
     }
 
-    /// Waits for all work on the device.
+    /// Holds [`Self::synchronize`] off. A capture keeps this from its beginning to its end.
+    pub fn capturing(&self) -> RwLockReadGuard<'_, ()> {
+        self.0.captures.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for other threads' captures, and then for all work on the device.
     pub fn synchronize(&self) -> DriverResult {
+        let _alone = self.0.captures.write();
         let _bound = self.bind()?;
         // SAFETY: a context is current.
         unsafe { cuCtxSynchronize() }

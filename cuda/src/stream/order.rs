@@ -47,7 +47,7 @@ impl<S: Timeline> Mark<S> {
 
     #[inline]
     pub fn is_pending(&self) -> bool {
-        !self.stream.has_finished(self.ticket)
+        !self.stream.has_finished(self.ticket) && !waits_are_off()
     }
 
     /// Puts this point before the later work of `stream`, or with `None` waits for it.
@@ -55,7 +55,7 @@ impl<S: Timeline> Mark<S> {
     pub fn precede(&self, stream: Option<&S>) -> DriverResult {
         match stream {
             Some(stream) if *stream == self.stream => Ok(()),
-            _ if !self.is_pending() || waits_are_off() => Ok(()),
+            _ if !self.is_pending() => Ok(()),
             Some(stream) => stream.follow(&self.stream),
             None => self.stream.finish(),
         }
