@@ -1,7 +1,7 @@
 //! What can go wrong at run time.
 
 use crate::element::DType;
-use crate::shape::Extents;
+use crate::shape::{Extents, MAX_RANK};
 
 /// The result of an operation that checks something at run time.
 pub type Result<T, E = Error> = core::result::Result<T, E>;
@@ -26,6 +26,57 @@ pub enum Error {
     #[error("{op}: shape {shape} needs {needed} elements, but there are {actual}")]
     Length { op: &'static str, shape: Extents, needed: usize, actual: usize },
 
+    /// A shape has another number of axes than the one asked for.
+    #[error("{op}: expected {expected} axes, found {actual}")]
+    Rank { op: &'static str, expected: usize, actual: usize },
+
+    /// Two shapes do not hold the same number of elements.
+    #[error("{op}: shapes {from} and {to} do not hold the same number of elements")]
+    Reshape { op: &'static str, from: Extents, to: Extents },
+
+    /// A shape cannot be cut into equal pieces of this size.
+    #[error("{op}: shape {shape} cannot be cut into pieces of {by}")]
+    Indivisible { op: &'static str, shape: Extents, by: Extents },
+
+    /// There is no axis with this number.
+    #[error("{op}: there is no axis {axis} at rank {rank}")]
+    Axis { op: &'static str, axis: usize, rank: usize },
+
+    /// An axis cannot be removed, because its extent is not 1.
+    #[error("{op}: axis {axis} of shape {shape} does not have extent 1")]
+    NotOne { op: &'static str, axis: usize, shape: Extents },
+
+    /// The last axis does not have the size of the element that it is to become.
+    #[error(
+        "{op}: the last axis of shape {shape}, with {part_size}-byte elements, does not make an \
+         element of {whole_size} bytes"
+    )]
+    Pack { op: &'static str, shape: Extents, part_size: usize, whole_size: usize },
+
+    /// A list does not hold each axis once.
+    #[error("{op}: {order} is not an order of {rank} axes")]
+    Permutation { op: &'static str, order: Extents, rank: usize },
+
+    /// A range lies outside an axis, or ends before it starts.
+    #[error("{op}: {start}..{end} is out of range for axis {axis} of shape {shape}")]
+    Range { op: &'static str, start: usize, end: usize, axis: usize, shape: Extents },
+
+    /// A step, or the size of a window, is zero.
+    #[error("{op}: the {what} on axis {axis} of shape {shape} is zero")]
+    Zero { op: &'static str, what: &'static str, axis: usize, shape: Extents },
+
+    /// Strides are not of the kind that was asked for.
+    #[error("{op}: shape {shape} with byte strides {:?} is not {expected}", &strides[..shape.len()])]
+    Layout { op: &'static str, shape: Extents, strides: [isize; MAX_RANK], expected: &'static str },
+
+    /// An update was given the placeholder of another update.
+    #[error("{op}: the expression reads the destination of another `update`")]
+    OtherDestination { op: &'static str },
+
+    /// An operation that joins tensors was given none.
+    #[error("{op}: there is no tensor to join")]
+    NoParts { op: &'static str },
+
     /// A tensor has another element type than the one asked for.
     #[error("{op}: expected elements of type {expected}, found {actual}")]
     DTypeMismatch { op: &'static str, expected: DType, actual: DType },
@@ -46,6 +97,10 @@ pub enum Error {
     #[error("{op}: address or stride {value:#x} is not aligned to {align} bytes")]
     Misaligned { op: &'static str, value: usize, align: usize },
 
+    /// A pointer to a tensor that is not empty is null.
+    #[error("{op}: the pointer to a tensor of shape {shape} is null")]
+    Null { op: &'static str, shape: Extents },
+
     /// The memory space has no room.
     #[error("{op}: out of {memory} memory for {bytes} bytes")]
     OutOfMemory { op: &'static str, memory: &'static str, bytes: usize },
@@ -58,4 +113,56 @@ pub enum Error {
     #[cfg(feature = "alloc")]
     #[error(transparent)]
     Backend(alloc::boxed::Box<dyn core::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// The error for two shapes that do not broadcast, with a hint if NumPy's rule would take them.
+    #[cold]
+    pub(crate) fn mismatch(op: &'static str, left: Extents, right: Extents) -> Self {
+        if left.iter().rev().zip(right.iter().rev()).all(|(&a, &b)| a == b || a == 1 || b == 1) {
+            Self::NoStretch { op, left, right }
+        } else {
+            Self::ShapeMismatch { op, left, right }
+        }
+    }
+
+    /// Panics at the caller's line.
+    #[cold]
+    #[track_caller]
+    pub(crate) fn raise(self) -> ! {
+        // On a GPU a panic is a trap, and the code that formats it would only cost registers.
+        if cfg!(target_arch = "nvptx64") { panic!() } else { panic!("{self}") }
+    }
+}
+
+/// An [`Error`] together with the owned value that the operation did not take.
+///
+/// `?` turns it into an `Error` and drops the value.
+#[derive(thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Rejected<T> {
+    /// What went wrong.
+    pub error: Error,
+    /// The value, as it was given.
+    pub value: T,
+}
+
+impl<T> Rejected<T> {
+    #[doc(hidden)]
+    pub fn new(error: Error, value: T) -> Self {
+        Self { error, value }
+    }
+}
+
+impl<T> From<Rejected<T>> for Error {
+    fn from(rejected: Rejected<T>) -> Self {
+        rejected.error
+    }
+}
+
+impl<T> core::fmt::Debug for Rejected<T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        self.error.fmt(f)
+    }
 }

@@ -58,6 +58,23 @@ pub enum Contents {
 #[derive(Clone, Copy, Debug)]
 pub enum Host {}
 
+/// The memory [`Host`], as a bound.
+#[diagnostic::on_unimplemented(
+    message = "the host cannot read or write `{Self}` memory directly",
+    label = "only host views index and iterate",
+    note = "download device memory; pinned and mapped memory give a host view through `host()` or \
+            `host_mut()`"
+)]
+pub trait OnHost: Memory<Handle = ()> + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::Host {}
+}
+
+#[diagnostic::do_not_recommend]
+impl OnHost for Host {}
+
 /// A block from the global allocator.
 pub struct HostBuffer {
     address: NonNull<u8>,

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::Geometry;
 use crate::element::DType;
 use crate::shape::{Extents, MAX_RANK};
 
@@ -30,6 +31,23 @@ impl<H> Region<H> {
     #[inline]
     pub fn count(&self) -> usize {
         self.extents.iter().product()
+    }
+
+    /// The extents and strides, for a view operation.
+    #[inline]
+    pub fn geometry(&self) -> Geometry {
+        Geometry::new(self.extents, self.strides)
+    }
+
+    /// The region that a view operation on `geometry()` gave. An empty one stays at this address.
+    #[inline]
+    pub fn part(&self, geometry: Geometry) -> Self
+    where
+        H: Copy,
+    {
+        let offset = if geometry.is_empty() { 0 } else { geometry.offset };
+        let (extents, strides) = (geometry.extents, geometry.strides);
+        Self { address: self.address.wrapping_offset(offset), extents, strides, ..*self }
     }
 
     /// The bytes from the lowest touched to the highest, relative to `address`.

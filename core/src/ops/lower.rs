@@ -37,10 +37,15 @@ pub enum Step {
     Select,
 }
 
-/// Receives an expression as a postfix program. The first three methods push one value each.
+/// Receives an expression as a postfix program. All methods but `step` push one value.
 pub trait Lowering<H> {
     /// A tensor's element.
     fn input(&mut self, input: Input<H>);
+    /// The same, where the tensor is the destination of an update.
+    #[inline]
+    fn destination(&mut self, input: Input<H>) {
+        self.input(input);
+    }
     /// A `u64`: the sum of the result's indices, each times its entry in `steps`.
     fn counter(&mut self, steps: ByteStrides);
     /// The same value everywhere, of any element type.

@@ -1,11 +1,15 @@
 //! Memory that computes.
 
+use core::marker::PhantomData;
+
+use super::Lazy;
 use super::lower::Node;
+use super::node::{Cast, Counter};
 use crate::Result;
 use crate::element::{Integer, Number, Scalar};
 use crate::layout::Region;
 use crate::memory::Memory;
-use crate::shape::Extents;
+use crate::shape::{Extents, Shape};
 
 /// Which reduction to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +60,20 @@ pub unsafe trait Reducer<T>: Copy {
     note = "take a view of it with `host()` or `device()` first"
 )]
 pub unsafe trait Space: Memory {
+    /// The numbers 0, 1, 2, … in row-major order, as a lazy expression that reads no memory.
+    ///
+    /// ```
+    /// use tenspan::prelude::*;
+    ///
+    /// let ramp = (Host::arange::<f32, _>(extents![4]) * 0.5 + 1.0).eval()?;
+    /// assert_eq!(ramp.as_slice(), [1.0, 1.5, 2.0, 2.5]);
+    /// # Ok::<(), tenspan::Error>(())
+    /// ```
+    #[inline]
+    fn arange<T: Number, S: Shape>(shape: S) -> Lazy<T, S, Self, Cast<T, Counter<Self>>> {
+        Lazy::new(Cast(Counter(shape.extents(), PhantomData), PhantomData))
+    }
+
     /// Writes the values of `node` to `target`.
     ///
     /// # Safety

@@ -40,6 +40,12 @@ impl Extents {
         Self { rank, values }
     }
 
+    /// `values` is zero beyond `rank`.
+    #[inline(always)]
+    pub(super) const fn from_array(rank: usize, values: [usize; MAX_RANK]) -> Self {
+        Self { rank, values }
+    }
+
     /// The extents, outermost first.
     #[inline]
     pub const fn as_slice(&self) -> &[usize] {

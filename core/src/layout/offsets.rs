@@ -1,0 +1,90 @@
+//! The byte offsets of a geometry's elements, in row-major order.
+
+use super::{ByteStrides, Geometry};
+use crate::shape::MAX_RANK;
+
+/// An odometer over the axes, merged where that keeps the order, and innermost first.
+#[derive(Clone, Debug)]
+pub struct Offsets {
+    next: isize,
+    left: usize,
+    extents: [usize; MAX_RANK],
+    strides: ByteStrides,
+    index: [usize; MAX_RANK],
+}
+
+impl Offsets {
+    /// The offsets from the first element of `geometry`.
+    #[inline]
+    pub fn new(geometry: &Geometry) -> Self {
+        let (mut extents, mut strides, mut loops) = ([1; MAX_RANK], [0isize; MAX_RANK], 0);
+        for (axis, &extent) in geometry.extents.iter().enumerate().rev() {
+            let stride = geometry.strides[axis];
+            if extent == 1 {
+                continue;
+            }
+            if loops > 0 && strides[loops - 1].wrapping_mul(extents[loops - 1] as isize) == stride {
+                extents[loops - 1] *= extent;
+            } else {
+                (extents[loops], strides[loops]) = (extent, stride);
+                loops += 1;
+            }
+        }
+        let left = geometry.extents.iter().product();
+        Self { next: 0, left, extents, strides, index: [0; MAX_RANK] }
+    }
+
+    /// Moves on by `steps`, which do not pass the end of the innermost loop.
+    #[inline(always)]
+    fn advance(&mut self, steps: usize) {
+        self.left -= steps;
+        self.index[0] += steps;
+        self.next = self.next.wrapping_add(self.strides[0].wrapping_mul(steps as isize));
+        if self.index[0] == self.extents[0] {
+            self.carry();
+        }
+    }
+
+    #[inline]
+    fn carry(&mut self) {
+        for axis in 0..MAX_RANK - 1 {
+            if self.index[axis] != self.extents[axis] {
+                return;
+            }
+            let back = self.strides[axis].wrapping_mul(self.extents[axis] as isize);
+            self.next = self.next.wrapping_sub(back).wrapping_add(self.strides[axis + 1]);
+            self.index[axis] = 0;
+            self.index[axis + 1] += 1;
+        }
+    }
+
+    /// The rest of the innermost loop: its first offset, its length and its stride.
+    #[inline]
+    pub(crate) fn next_run(&mut self) -> Option<(isize, usize, isize)> {
+        if self.left == 0 {
+            return None;
+        }
+        let run = (self.next, self.extents[0] - self.index[0], self.strides[0]);
+        self.advance(run.1);
+        Some(run)
+    }
+}
+
+impl Iterator for Offsets {
+    type Item = isize;
+
+    #[inline]
+    fn next(&mut self) -> Option<isize> {
+        if self.left == 0 {
+            return None;
+        }
+        let offset = self.next;
+        self.advance(1);
+        Some(offset)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}

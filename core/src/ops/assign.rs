@@ -1,0 +1,134 @@
+//! Running an expression into an existing tensor.
+
+use super::lower::{AxisMap, Input, Lowering, Node};
+use super::node::{Leaf, Own};
+use super::{Lazy, Operand, run};
+use crate::layout::{ByteStrides, Region};
+use crate::shape::rules::{self, prove};
+use crate::shape::{BroadcastTo, ConstShape};
+use crate::{Element, Error, Extents, Host, Inline, Layout, Result, Shape, Space, Tensor, ViewMut};
+
+/// Checks that `value` fits `target`, where only its missing axes and those in `units` stretch.
+#[inline]
+fn fits(op: &'static str, value: Extents, units: u8, target: Extents) -> Result<()> {
+    let added = target.len() - value.len();
+    let differs = |axis: usize| value[axis] != target[added + axis];
+    if (0..value.len()).all(|axis| !differs(axis) || (value[axis] == 1 && units >> axis & 1 == 1)) {
+        Ok(())
+    } else if (0..value.len()).all(|axis| !differs(axis) || value[axis] == 1) {
+        Err(Error::NoStretch { op, left: value, right: target })
+    } else {
+        Err(Error::ShapeMismatch { op, left: value, right: target })
+    }
+}
+
+/// Finds out whether each destination that a node reads is `target`, index for index.
+struct OwnOnly<'a, H> {
+    target: &'a Region<H>,
+    holds: bool,
+}
+
+impl<H> Lowering<H> for OwnOnly<'_, H> {
+    #[inline]
+    fn input(&mut self, _: Input<H>) {}
+
+    #[inline]
+    fn counter(&mut self, _: ByteStrides) {}
+
+    #[inline]
+    fn destination(&mut self, input: Input<H>) {
+        let Region { address, dtype, extents, strides, .. } = *self.target;
+        self.holds &= input.address == address
+            && input.dtype.size() == dtype.size()
+            && input.strides == AxisMap::identity(extents.len()).spread(&extents, &strides);
+    }
+}
+
+/// # Safety
+///
+/// `target` is the region of a mutable view of `T`, which only `Own` nodes can read meanwhile.
+#[inline]
+unsafe fn write<T, M: Space, V: Operand<T, M>>(
+    op: &'static str,
+    target: &Region<M::Handle>,
+    value: V,
+) -> Result<()> {
+    let node = value.operand();
+    fits(op, node.extents()?, const { V::Shape::OUTLINE.units() }, target.extents)?;
+    if V::Node::IN_PLACE {
+        let mut check = OwnOnly { target, holds: true };
+        node.lower(&AxisMap::identity(target.extents.len()), &mut check);
+        if !check.holds {
+            return Err(Error::OtherDestination { op });
+        }
+    }
+    // SAFETY: the types agree and the extents were checked. Each input is a shared view, which the
+    // mutable one excludes, or was just found to be the target at the same index.
+    unsafe { M::assign(op, target, &node) }
+}
+
+macro_rules! destinations {
+    ($([$($generics:tt)*] $ty:ty => $M:ty;)*) => {$(
+        impl<T: Element, $($generics)*> $ty {
+            /// Runs an expression into these elements, with no temporary.
+            ///
+            /// # Errors
+            ///
+            /// If run-time extents do not match. Nothing is written then.
+            #[inline]
+            pub fn assign<V: Operand<T, $M>>(&mut self, value: V) -> Result<()>
+            where
+                $M: Space,
+                V::Shape: BroadcastTo<S>,
+            {
+                prove!(rules::assign(V::Shape::OUTLINE, S::OUTLINE));
+                prove!(run::rule::<V::Node>());
+                // SAFETY: `self` is borrowed mutably.
+                unsafe { write("assign", &self.view_mut().region(), value) }
+            }
+
+            /// Sets every element to `value`.
+            ///
+            /// # Errors
+            ///
+            /// Only if a device fails.
+            #[inline]
+            pub fn fill(&mut self, value: T) -> Result<()>
+            where
+                $M: Space,
+            {
+                // SAFETY: `self` is borrowed mutably.
+                unsafe { write::<T, $M, T>("fill", &self.view_mut().region(), value) }
+            }
+
+            /// Works in place: `x.update(|x| x * 2.0 + &y)`. The closure gets the old values, which
+            /// it can only use at their own index.
+            ///
+            /// # Errors
+            ///
+            /// If run-time extents do not match. Nothing is written then.
+            #[inline]
+            pub fn update<'s, V: Operand<T, $M>>(
+                &'s mut self,
+                value: impl FnOnce(Lazy<T, S, $M, Own<'s, T, $M>>) -> V,
+            ) -> Result<()>
+            where
+                $M: Space,
+                V::Shape: BroadcastTo<S>,
+            {
+                prove!(rules::assign(V::Shape::OUTLINE, S::OUTLINE));
+                prove!(run::few_inputs::<V::Node>());
+                let old = crate::View::from(self.view_mut());
+                // SAFETY: `old` came from a mutable view, and goes only into an `Own` node. Nothing
+                // but an update of these same elements runs one.
+                unsafe { write("update", &old.region(), value(Lazy::new(Own(Leaf::new(old))))) }
+            }
+        }
+    )*};
+}
+
+destinations! {
+    [S: Shape, L: Layout, M: crate::Memory] ViewMut<'_, T, S, L, M> => M;
+    [S: Shape, L: Layout, M: crate::Memory] Tensor<T, S, M, L> => M;
+    [S: ConstShape] Inline<T, S> => Host;
+}

@@ -1,0 +1,480 @@
+//! The methods of every expression.
+
+use core::marker::PhantomData;
+
+use super::lazy::pair;
+use super::lower::Node;
+use super::node::{
+    self, Binary, Cast, Compare, Constant, Map, Pair, Permuted, Select, Stretched, Unary, Zip,
+};
+use super::space::Reducer;
+use super::{Lazy, Operand, join, reduce, run};
+use crate::seal::Seal;
+use crate::shape::position::{Position, number};
+use crate::shape::rules::{self, prove};
+use crate::shape::{
+    AxisArg, Broadcast, Concat, ConstShape, MinRank, Permute, RankAtMost, Reduce, SameShape,
+    Transposed,
+};
+use crate::{
+    Element, Extents, Float, Inline, IntoViewMut, Mask, Number, OnHost, Result, Scalar, Shape,
+    Space, Tensor,
+};
+
+pub(super) type ShapeOf<E> = <E as Expr>::Shape;
+pub(super) type NodeOf<E> = <E as Expr>::Node;
+pub(super) type Joined<A, B> = <A as Broadcast<B>>::Output;
+
+/// `E` with the formula `N`, which keeps its shape.
+type Then<E, T, N> = Lazy<T, ShapeOf<E>, <E as Expr>::Space, N>;
+/// `E` with the formula `N`, which has the shape `S`.
+type Shaped<E, S, N> = Lazy<<E as Expr>::Element, S, <E as Expr>::Space, N>;
+/// The result of a reduction of `E` over the axes `A`.
+type Reduced<E, T, A, P> =
+    Result<Tensor<T, <ShapeOf<E> as Reduce<<A as AxisArg>::Key, P>>::Output, <E as Expr>::Space>>;
+
+macro_rules! unary {
+    ($($(#[$doc:meta])* $method:ident $Kind:ident $Bound:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method(self) -> Then<Self, Self::Element, Unary<node::$Kind, Self::Node>>
+        where
+            Self::Element: $Bound,
+        {
+            Lazy::new(Unary(self.into_node(), node::$Kind))
+        }
+    )*};
+}
+
+macro_rules! binary {
+    ($($(#[$doc:meta])* $method:ident $Node:ident $Kind:ident $Bound:ident -> $T:ty;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method<B: Operand<Self::Element, Self::Space>>(
+            self,
+            other: B,
+        ) -> Lazy<$T, Joined<Self::Shape, B::Shape>, Self::Space, $Node<node::$Kind, Self::Node, B::Node>>
+        where
+            Self::Element: $Bound,
+            Self::Shape: Broadcast<B::Shape>,
+        {
+            prove!(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE));
+            Lazy::new($Node(pair(self.lazy(), other), node::$Kind))
+        }
+    )*};
+}
+
+macro_rules! reductions {
+    ($($(#[$doc:meta])* $method:ident $Reducer:ident -> $T:ty, [$($bound:tt)*];)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        fn $method<A: AxisArg, P>(self, axes: A) -> Reduced<Self, $T, A, P>
+        where
+            $($bound)*,
+            Self::Shape: Reduce<A::Key, P>,
+        {
+            prove!(reduce::rule::<Self::Node, Self::Shape, A::Key, P>());
+            reduce::to_new::<_, _, reduce::$Reducer, Self::Shape, A, P>(&self.into_node(), axes)
+        }
+    )*};
+}
+
+/// A lazy elementwise computation: a [`View`](crate::View), a reference to a tensor, or a [`Lazy`]
+/// that was built from those.
+///
+/// Operators and the elementwise methods only build a formula. [`eval`](Self::eval), a destination's
+/// `assign` or a reduction runs it in one pass, on a GPU as one kernel. That call also reports
+/// run-time extents that do not match.
+///
+/// ```
+/// use tenspan::prelude::*;
+///
+/// fn softmax<T: Float, S: Shape, L: Layout, M: Space>(
+///     x: View<T, S, L, M>,
+/// ) -> tenspan::Result<Tensor<T, S, M>> {
+///     let x = x.cast::<T::Accumulator>();
+///     let max = x.max(Keep(Last))?;
+///     let e = (x - &max).exp();
+///     (e / &e.sum(Keep(Last))?).cast().eval()
+/// }
+/// assert_eq!(softmax(Tensor::vector([3.0f32, 3.0]).view())?.as_slice(), [0.5, 0.5]);
+/// # Ok::<(), tenspan::Error>(())
+/// ```
+///
+/// The axes of a reduction are one axis, [`axes![..]`](crate::axes!), a tuple of names or `..` for
+/// all. Inside [`Keep`](crate::Keep) they stay, as [`Unit`](crate::Unit).
+///
+/// A function can take or return `impl Expr<Element = f32, Shape = S, Space = M>`. Call
+/// [`lazy`](Self::lazy) on such a value to use it with an operator or as an argument.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an expression",
+    note = "an owned tensor or a mutable view is written `&x`, and pinned or mapped memory needs \
+            `host()` or `device()` first"
+)]
+pub trait Expr: Copy {
+    #[doc(hidden)]
+    const SEAL: Seal;
+    /// The type of the values.
+    type Element: Element;
+    /// The shape of the result.
+    type Shape: Shape;
+    /// Where the inputs are, and where the expression runs.
+    type Space: Space;
+    #[doc(hidden)]
+    type Node: Node<Element = Self::Element, Memory = Self::Space>;
+
+    #[doc(hidden)]
+    fn into_node(self) -> Self::Node;
+
+    /// The same expression as the type that has operators.
+    #[inline(always)]
+    fn lazy(self) -> Then<Self, Self::Element, Self::Node> {
+        Lazy::new(self.into_node())
+    }
+
+    /// Runs the expression into a new row-major tensor, beside its first input.
+    ///
+    /// # Errors
+    ///
+    /// If run-time extents do not match, or there is no room.
+    #[inline]
+    fn eval(self) -> Result<Tensor<Self::Element, Self::Shape, Self::Space>> {
+        prove!(run::rule::<Self::Node>());
+        run::eval(&self.into_node())
+    }
+
+    /// Runs the expression into a tensor that needs no heap.
+    ///
+    /// # Errors
+    ///
+    /// If an input's run-time extent is not the constant that it met.
+    #[inline]
+    fn eval_inline(self) -> Result<Inline<Self::Element, Self::Shape>>
+    where
+        Self::Shape: ConstShape,
+        Self::Space: OnHost,
+    {
+        prove!(run::rule::<Self::Node>());
+        run::eval_inline(&self.into_node())
+    }
+
+    /// The only value of an expression of rank 0. On a GPU it waits for the work before it.
+    ///
+    /// # Errors
+    ///
+    /// If the device fails.
+    #[inline]
+    fn item(self) -> Result<Self::Element>
+    where
+        Self::Shape: crate::shape::HasRank<0>,
+    {
+        prove!(run::rule::<Self::Node>());
+        run::item(&self.into_node())
+    }
+
+    /// Converts each value as `as` does, and to `f16` and `bf16` through `f32`.
+    #[inline(always)]
+    fn cast<U: Scalar>(self) -> Then<Self, U, Cast<U, Self::Node>>
+    where
+        Self::Element: Scalar,
+    {
+        Lazy::new(Cast(self.into_node(), PhantomData))
+    }
+
+    unary! {
+        /// The absolute value. The lowest signed integer stays as it is.
+        abs Abs Number;
+        /// The square root.
+        sqrt Sqrt Float;
+        /// `e` to the power of each value.
+        exp Exp Float;
+        /// The natural logarithm.
+        ln Ln Float;
+        /// The hyperbolic tangent.
+        tanh Tanh Float;
+        /// `1 / (1 + exp(-x))`.
+        sigmoid Sigmoid Float;
+        /// The sine of radians.
+        sin Sin Float;
+        /// The cosine of radians.
+        cos Cos Float;
+        /// Rounds down.
+        floor Floor Float;
+        /// Rounds up.
+        ceil Ceil Float;
+        /// Rounds to the nearest whole number, and halves away from zero.
+        round Round Float;
+    }
+
+    /// `1 / x`.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "the formula is the type")]
+    fn recip(
+        self,
+    ) -> Then<
+        Self,
+        Self::Element,
+        Binary<node::Div, Constant<Self::Element, Self::Space>, Self::Node>,
+    >
+    where
+        Self::Element: Float,
+    {
+        Lazy::new(Binary(pair(Self::Element::of(1.0), self.lazy()), node::Div))
+    }
+
+    binary! {
+        /// Each value to the power of `other`.
+        pow Binary Pow Float -> Self::Element;
+        /// The smaller of each pair. NaN wins.
+        minimum Binary Min Scalar -> Self::Element;
+        /// The larger of each pair. NaN wins.
+        maximum Binary Max Scalar -> Self::Element;
+        /// `==` on each pair.
+        equal Compare Eq Scalar -> Mask;
+        /// `!=` on each pair.
+        not_equal Compare Ne Scalar -> Mask;
+        /// `<` on each pair.
+        less Compare Lt Scalar -> Mask;
+        /// `<=` on each pair.
+        less_equal Compare Le Scalar -> Mask;
+        /// `>` on each pair.
+        greater Compare Gt Scalar -> Mask;
+        /// `>=` on each pair.
+        greater_equal Compare Ge Scalar -> Mask;
+    }
+
+    /// `maximum(low)` and then `minimum(high)`. NaN stays NaN.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "the formula is the type")]
+    fn clamp<A: Operand<Self::Element, Self::Space>, B: Operand<Self::Element, Self::Space>>(
+        self,
+        low: A,
+        high: B,
+    ) -> Shaped<
+        Self,
+        Joined<Joined<Self::Shape, A::Shape>, B::Shape>,
+        Binary<node::Min, Binary<node::Max, Self::Node, A::Node>, B::Node>,
+    >
+    where
+        Self::Element: Scalar,
+        Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
+    {
+        prove!(rules::three_operands::<Self::Shape, A::Shape, B::Shape>());
+        let raised = Shaped::<Self, Joined<Self::Shape, A::Shape>, _>::new(Binary(
+            pair(self.lazy(), low),
+            node::Max,
+        ));
+        Lazy::new(Binary(pair(raised, high), node::Min))
+    }
+
+    /// `yes` where this mask is true, and `no` elsewhere. They may have any element type.
+    ///
+    /// ```
+    /// use tenspan::prelude::*;
+    ///
+    /// let x = Tensor::vector([-2.0f32, 3.0]);
+    /// assert_eq!(x.greater(0.0).select(&x, &x * 0.5).eval()?.as_slice(), [-1.0, 3.0]);
+    /// # Ok::<(), tenspan::Error>(())
+    /// ```
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "the formula is the type")]
+    fn select<T: Element, A: Operand<T, Self::Space>, B: Operand<T, Self::Space>>(
+        self,
+        yes: A,
+        no: B,
+    ) -> Lazy<
+        T,
+        Joined<Joined<Self::Shape, A::Shape>, B::Shape>,
+        Self::Space,
+        Select<Self::Node, A::Node, B::Node>,
+    >
+    where
+        Self: Expr<Element = Mask>,
+        Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
+    {
+        prove!(rules::three_operands::<Self::Shape, A::Shape, B::Shape>());
+        let units =
+            const { [Joined::<Self::Shape, A::Shape>::OUTLINE.units(), B::Shape::OUTLINE.units()] };
+        Lazy::new(Select(Pair { left: pair(self.lazy(), yes), right: no.operand(), units }))
+    }
+
+    /// Applies a closure to each value, on the host, in no stated order and maybe on many threads.
+    #[inline(always)]
+    fn map<U: Element, F: Fn(Self::Element) -> U + Copy + Sync>(
+        self,
+        f: F,
+    ) -> Then<Self, U, Map<F, Self::Node>>
+    where
+        Self::Space: OnHost,
+    {
+        Lazy::new(Map(self.into_node(), f))
+    }
+
+    /// As [`map`](Self::map), for each pair. The element types may differ.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "the formula is the type")]
+    fn zip<
+        B: Expr<Space = Self::Space>,
+        U: Element,
+        F: Fn(Self::Element, B::Element) -> U + Copy + Sync,
+    >(
+        self,
+        other: B,
+        f: F,
+    ) -> Lazy<U, Joined<Self::Shape, B::Shape>, Self::Space, Zip<F, Self::Node, B::Node>>
+    where
+        Self::Space: OnHost,
+        Self::Shape: Broadcast<B::Shape>,
+    {
+        prove!(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE));
+        Lazy::new(Zip(pair(self.lazy(), other.lazy()), f))
+    }
+
+    /// Reorders the axes, as [`Span::permute`](crate::Span::permute) does.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "the formula is the type")]
+    fn permute<O: AxisArg, P>(
+        self,
+        order: O,
+    ) -> Shaped<Self, <Self::Shape as Permute<O::Key, P>>::Output, Permuted<Self::Node>>
+    where
+        Self::Shape: Permute<O::Key, P>,
+    {
+        prove!(rules::reorder(Self::Shape::ORDER, Self::Shape::OUTLINE, Self::Node::IN_PLACE));
+        let (fixed, chosen) = (Self::Shape::ORDER, order.chosen());
+        let order = Extents::from_fn(Self::Shape::RANK, |at| *fixed.get(at).unwrap_or(&chosen[at]));
+        Lazy::new(Permuted { source: self.into_node(), order })
+    }
+
+    /// Exchanges the last two axes.
+    #[inline(always)]
+    fn transpose(self) -> Shaped<Self, Transposed<Self::Shape>, Permuted<Self::Node>>
+    where
+        Self::Shape: MinRank<2>,
+    {
+        prove!(rules::reorder(&[], Self::Shape::OUTLINE, Self::Node::IN_PLACE));
+        let mut order = Extents::from_fn(Self::Shape::RANK, |axis| axis);
+        order.swap(Self::Shape::RANK - 2, Self::Shape::RANK - 1);
+        Lazy::new(Permuted { source: self.into_node(), order })
+    }
+
+    /// Repeats the values to fill `shape`, by NumPy's rule: missing axes and any extent of 1 stretch.
+    #[inline(always)]
+    fn broadcast<To: Shape>(self, shape: To) -> Shaped<Self, To, Stretched<Self::Node>>
+    where
+        Self::Shape: RankAtMost<To>,
+    {
+        prove!(rules::stretch(Self::Shape::OUTLINE, To::OUTLINE));
+        Lazy::new(Stretched { source: self.into_node(), extents: shape.extents() })
+    }
+
+    /// A new tensor with these values and then those of `other` along `axis`.
+    ///
+    /// ```
+    /// use tenspan::prelude::*;
+    ///
+    /// let (a, b) = (Tensor::<u8, _>::zeros(extents![224, 3])?, Tensor::zeros(extents![4, 3])?);
+    /// let _: Tensor<u8, shape![228, 3]> = a.concat(Axis::<0>, &b)?.into_shape();
+    /// # Ok::<(), tenspan::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a run-time extent of another axis differs, or there is no room.
+    #[expect(clippy::type_complexity, reason = "the shape is computed")]
+    fn concat<A: AxisArg, P, B: Operand<Self::Element, Self::Space>>(
+        self,
+        axis: A,
+        other: B,
+    ) -> Result<
+        Tensor<Self::Element, <Self::Shape as Concat<B::Shape, A::Key, P>>::Output, Self::Space>,
+    >
+    where
+        Self::Shape: Concat<B::Shape, A::Key, P>,
+    {
+        type At<S, B, A, P> = <S as Concat<B, <A as AxisArg>::Key, P>>::At;
+        prove!(rules::concat(
+            Self::Shape::OUTLINE,
+            B::Shape::OUTLINE,
+            At::<Self::Shape, B::Shape, A, P>::INDEX
+        ));
+        prove!(run::rule::<Self::Node>());
+        prove!(run::rule::<B::Node>());
+        join::two(
+            number::<At<Self::Shape, B::Shape, A, P>>(axis),
+            &self.into_node(),
+            &other.operand(),
+        )
+    }
+
+    reductions! {
+        /// The sum, in the accumulator type. The sum of nothing is 0.
+        sum Sum -> <Self::Element as Number>::Accumulator, [Self::Element: Number];
+        /// The mean, in the accumulator type. The mean of nothing is NaN.
+        mean Mean -> <Self::Element as Number>::Accumulator, [Self::Element: Float];
+        /// The least value. NaN wins, and an empty axis is an error.
+        min Min -> Self::Element, [Self::Element: Scalar];
+        /// The greatest value. NaN wins, and an empty axis is an error.
+        max Max -> Self::Element, [Self::Element: Scalar];
+        /// The row-major position, among the reduced axes, of the first least value or NaN.
+        argmin ArgMin -> i64, [Self::Element: Scalar];
+        /// The row-major position, among the reduced axes, of the first greatest value or NaN.
+        argmax ArgMax -> i64, [Self::Element: Scalar];
+        /// Whether any value of a mask is true.
+        any Any -> Mask, [Self: Expr<Element = Mask>];
+        /// Whether every value of a mask is true.
+        all All -> Mask, [Self: Expr<Element = Mask>];
+    }
+
+    /// Reduces into an existing tensor. On the host it needs no allocator.
+    ///
+    /// ```
+    /// use tenspan::{prelude::*, reduce::Max};
+    ///
+    /// let mut peaks = [0; 2];
+    /// Inline::matrix([[1, 5], [7, 2]]).reduce_into(Max, Last, &mut peaks)?;
+    /// assert_eq!(peaks, [5, 7]);
+    /// # Ok::<(), tenspan::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If run-time extents do not match, or there is no value to choose from.
+    #[inline]
+    fn reduce_into<'a, R: Reducer<Self::Element>, A: AxisArg, P, Out>(
+        self,
+        _reducer: R,
+        axes: A,
+        out: Out,
+    ) -> Result<()>
+    where
+        Self::Element: Scalar,
+        Self::Shape: Reduce<A::Key, P, Output: SameShape<Out::Shape>>,
+        Out: IntoViewMut<'a, Element = R::Output, Memory = Self::Space>,
+    {
+        prove!(reduce::rule::<Self::Node, Self::Shape, A::Key, P>());
+        prove!(rules::same(
+            <Self::Shape as Reduce<A::Key, P>>::Output::OUTLINE,
+            Out::Shape::OUTLINE
+        ));
+        reduce::to_view::<_, R, Self::Shape, A, P, _, _>(
+            &self.into_node(),
+            axes,
+            out.into_view_mut(),
+        )
+    }
+
+    /// Reduces all axes to one value. On the host it needs no allocator; on a GPU it waits.
+    ///
+    /// # Errors
+    ///
+    /// If run-time extents do not match, or there is no value to choose from.
+    #[inline]
+    fn reduce_all<R: Reducer<Self::Element>>(self, _reducer: R) -> Result<R::Output>
+    where
+        Self::Element: Scalar,
+    {
+        prove!(run::rule::<Self::Node>());
+        reduce::to_value::<_, R>(&self.into_node())
+    }
+}

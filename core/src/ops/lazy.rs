@@ -1,0 +1,122 @@
+//! The value of an expression that has not run yet, and what can be a part of one.
+
+use core::fmt;
+use core::marker::PhantomData;
+
+use super::Expr;
+use super::lower::Node;
+use super::node::{Constant, Leaf, Pair};
+use crate::seal::Seal;
+use crate::shape::ConstShape;
+use crate::{Element, Host, Inline, Layout, Shape, Space, Tensor, View, ViewMut};
+
+/// An expression with values `T` and shape `S` that will run in `M`. `N` is its formula.
+///
+/// Its methods are those of [`Expr`]. To pass one to a function or return one, write `impl Expr`.
+#[must_use = "an expression does nothing until `eval`, `assign` or a reduction runs it"]
+pub struct Lazy<T, S, M, N> {
+    // Its extents, once checked, have the rank and the constants of `S`.
+    node: N,
+    types: PhantomData<(T, S, M)>,
+}
+
+impl<T, S, M, N> Lazy<T, S, M, N> {
+    #[inline(always)]
+    pub(super) fn new(node: N) -> Self {
+        Self { node, types: PhantomData }
+    }
+}
+
+impl<T, S, M, N: Copy> Clone for Lazy<T, S, M, N> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, S, M, N: Copy> Copy for Lazy<T, S, M, N> {}
+
+impl<T: Element, S: Shape, M: Space, N> fmt::Debug for Lazy<T, S, M, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "lazy {} {} in {} memory", T::DTYPE, S::OUTLINE, M::NAME)
+    }
+}
+
+/// What can be combined with values of type `T` in the memory `M`: an [`Expr`], or one `T`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be combined with `{T}` values in `{M}` memory",
+    label = "needs the same element type and the same memory",
+    note = "`cast` changes the element type, a transfer changes the memory, and an owned tensor or \
+            a mutable view is written `&x`"
+)]
+pub trait Operand<T, M>: Copy {
+    #[doc(hidden)]
+    const SEAL: Seal;
+    /// The shape. A single value has rank 0.
+    type Shape: Shape;
+    #[doc(hidden)]
+    type Node: Node<Element = T, Memory = M>;
+    #[doc(hidden)]
+    fn operand(self) -> Self::Node;
+}
+
+/// The nodes of two operands.
+#[inline(always)]
+pub(super) fn pair<T, U, M, A: Operand<T, M>, B: Operand<U, M>>(
+    left: A,
+    right: B,
+) -> Pair<A::Node, B::Node> {
+    let units = const { [A::Shape::OUTLINE.units(), B::Shape::OUTLINE.units()] };
+    Pair { left: left.operand(), right: right.operand(), units }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element, M: Space> Operand<T, M> for T {
+    const SEAL: Seal = Seal;
+    type Shape = ();
+    type Node = Constant<T, M>;
+
+    #[inline(always)]
+    fn operand(self) -> Constant<T, M> {
+        Constant(self, PhantomData)
+    }
+}
+
+macro_rules! expressions {
+    ($([$($generics:tt)*] $ty:ty => $M:ty, $Node:ty, |$this:ident| $node:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<'a, 'b, T: Element, $($generics)*> Operand<T, $M> for $ty {
+            const SEAL: Seal = Seal;
+            type Shape = S;
+            type Node = $Node;
+
+            #[inline(always)]
+            fn operand(self) -> $Node {
+                self.into_node()
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<'a, 'b, T: Element, $($generics)*> Expr for $ty {
+            const SEAL: Seal = Seal;
+            type Element = T;
+            type Shape = S;
+            type Space = $M;
+            type Node = $Node;
+
+            #[inline(always)]
+            fn into_node($this) -> $Node {
+                $node
+            }
+        }
+    )*};
+}
+
+expressions! {
+    [S: Shape, M: Space, N: Node<Element = T, Memory = M>] Lazy<T, S, M, N> => M, N, |self| self.node;
+    [S: Shape, L: Layout, M: Space] View<'a, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self);
+    [S: Shape, L: Layout, M: Space] &'a View<'b, T, S, L, M> => M, Leaf<'b, T, M>, |self| Leaf::new(*self);
+    [S: Shape, L: Layout, M: Space] &'a ViewMut<'b, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view());
+    [S: Shape, L: Layout, M: Space] &'a Tensor<T, S, M, L> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view());
+    [S: ConstShape] &'a Inline<T, S> => Host, Leaf<'a, T, Host>, |self| Leaf::new(self.view());
+}

@@ -1,0 +1,125 @@
+//! Small tensors that need no heap.
+
+use core::ptr::NonNull;
+
+use crate::shape::rules::{self, prove};
+use crate::shape::{ConstShape, MAX_RANK, MinRank};
+use crate::view::accessors::{readers, writers};
+use crate::view::{Raw, Row, into_view};
+use crate::{Const, Dim, Element, Host, RowMajor};
+
+/// A row-major tensor of constant shape that holds its elements as an array does.
+///
+/// ```
+/// use tenspan::prelude::*;
+///
+/// const TURN: Inline<f32, shape![2, 2]> = Inline::matrix([[0.0, -1.0], [1.0, 0.0]]);
+/// let back = (TURN.view().transpose() * 2.0).eval_inline()?;
+/// assert_eq!(back.into_array(), [[0.0, 2.0], [-2.0, 0.0]]);
+/// # Ok::<(), tenspan::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Inline<T: Element, S: ConstShape>(S::Array<T>);
+
+impl<T: Element, S: ConstShape> Inline<T, S> {
+    /// The tensor with these nested arrays as its elements.
+    #[inline(always)]
+    pub const fn new(elements: S::Array<T>) -> Self {
+        Self(elements)
+    }
+
+    /// A tensor whose bytes are all zero.
+    #[inline(always)]
+    pub const fn zeros() -> Self {
+        // SAFETY: any bytes are a valid element.
+        Self(unsafe { core::mem::zeroed() })
+    }
+
+    /// A tensor with `value` everywhere.
+    #[inline]
+    pub fn full(value: T) -> Self {
+        Self::from_fn(|_| value)
+    }
+
+    /// A tensor with `element(index)` at each index, called in row-major order.
+    #[inline]
+    pub fn from_fn(mut element: impl FnMut(S::Index) -> T) -> Self {
+        let mut tensor = Self::zeros();
+        for (index, slot) in tensor.shape().indices().zip(tensor.as_mut_slice()) {
+            *slot = element(index);
+        }
+        tensor
+    }
+
+    /// The elements as nested arrays.
+    #[inline(always)]
+    pub const fn into_array(self) -> S::Array<T> {
+        self.0
+    }
+
+    /// The view at `index` of the first axis.
+    ///
+    /// # Panics
+    ///
+    /// If the index is out of range. A constant index is checked at build time.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at<I: Dim>(&self, index: I) -> Row<&T, S, RowMajor, Host>
+    where
+        S: MinRank<1>,
+    {
+        prove!(rules::index(S::OUTLINE, Some(0), I::STATIC));
+        self.view().at(index.get())
+    }
+
+    #[inline(always)]
+    fn describe(elements: NonNull<S::Array<T>>) -> Raw<S, RowMajor, Host> {
+        // An empty array has no size that would bound its other extents.
+        const {
+            let fits = match S::OUTLINE.extents() {
+                Some(extents) => crate::layout::check::fits(extents, size_of::<T>()),
+                None => false,
+            };
+            assert!(fits, "the size of the shape overflows");
+        }
+        Raw::new(elements.cast(), S::assume(|_| 0), &[0; MAX_RANK], ())
+    }
+
+    #[inline(always)]
+    fn raw(&self) -> Raw<S, RowMajor, Host> {
+        Self::describe(NonNull::from(&self.0))
+    }
+
+    #[inline(always)]
+    fn raw_mut(&mut self) -> Raw<S, RowMajor, Host> {
+        Self::describe(NonNull::from(&mut self.0))
+    }
+}
+
+impl<T: Element, const N: usize> Inline<T, (Const<N>,)> {
+    /// A tensor of rank 1 with these elements.
+    #[inline(always)]
+    pub const fn vector(elements: [T; N]) -> Self {
+        Self(elements)
+    }
+}
+
+impl<T: Element, const ROWS: usize, const COLUMNS: usize> Inline<T, (Const<ROWS>, Const<COLUMNS>)> {
+    /// A tensor of rank 2 with these rows.
+    #[inline(always)]
+    pub const fn matrix(rows: [[T; COLUMNS]; ROWS]) -> Self {
+        Self(rows)
+    }
+}
+
+impl<T: Element, S: ConstShape> Default for Inline<T, S> {
+    fn default() -> Self {
+        Self::zeros()
+    }
+}
+
+readers!([S: ConstShape] Inline<T, S> => '_, RowMajor, Host);
+writers!([S: ConstShape] Inline<T, S> => RowMajor, Host);
+into_view!([S: ConstShape] &'a Inline<T, S> => S, RowMajor, Host: |self| self.view());
+into_view!(mut [S: ConstShape] &'a mut Inline<T, S> => S, RowMajor, Host: |self| self.view_mut());

@@ -1,0 +1,208 @@
+//! Printing, from the run-time description of the element, so that it needs no bound on it.
+
+use core::any::TypeId;
+use core::fmt::{self, Formatter, Write};
+
+use half::{bf16, f16};
+
+use super::View;
+use crate::layout::Region;
+use crate::{DType, Element, Host, Layout, Mask, Memory, Shape};
+
+/// NumPy's limits: above `THRESHOLD` elements, only `EDGE` at each end of an axis are shown.
+const THRESHOLD: usize = 1000;
+const EDGE: usize = 3;
+const LINE: usize = 75;
+
+/// Writes `f32 [Batch(2), 3] row-major in host memory`, and then the values if they can be read.
+pub fn debug<T: Element, S: Shape, L: Layout, M: Memory>(
+    view: View<T, S, L, M>,
+    f: &mut Formatter<'_>,
+) -> fmt::Result {
+    let region = view.region();
+    write!(f, "{} [", T::DTYPE)?;
+    for (axis, extent) in region.extents.iter().enumerate() {
+        f.write_str(if axis > 0 { ", " } else { "" })?;
+        match S::OUTLINE.name(axis) {
+            Some(name) => write!(f, "{name}({extent})")?,
+            None => write!(f, "{extent}")?,
+        }
+    }
+    write!(f, "] {} in {} memory", L::NAME, M::NAME)?;
+    if TypeId::of::<M>() != TypeId::of::<Host>() {
+        return Ok(());
+    }
+    f.write_str(":\n")?;
+    // SAFETY: the view borrows its region, which is in host memory.
+    unsafe { values(&region, f) }
+}
+
+/// Writes the values in nested brackets, with their decimal points in line.
+///
+/// # Safety
+///
+/// The region's elements are in host memory, and borrowed for reading.
+pub unsafe fn values<H>(region: &Region<H>, f: &mut Formatter<'_>) -> fmt::Result {
+    if region.count() == 0 {
+        return f.write_str("[]");
+    }
+    let mut printer = Printer {
+        dtype: region.dtype,
+        extents: &region.extents,
+        strides: &region.strides,
+        summary: region.count() > THRESHOLD,
+        precision: f.precision(),
+        widest: Width::default(),
+    };
+    printer.measure(0, region.address);
+    printer.write(0, region.address, f)
+}
+
+/// The characters of a value before its decimal point, and from it on.
+#[derive(Clone, Copy, Default)]
+struct Width {
+    whole: usize,
+    fraction: usize,
+}
+
+impl Write for Width {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        for character in text.chars() {
+            let in_fraction = self.fraction > 0 || character == '.';
+            *(if in_fraction { &mut self.fraction } else { &mut self.whole }) += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Made only by `values`, and given only addresses that its region's indices reach.
+struct Printer<'a> {
+    dtype: DType,
+    extents: &'a [usize],
+    strides: &'a [isize],
+    summary: bool,
+    precision: Option<usize>,
+    widest: Width,
+}
+
+impl Printer<'_> {
+    /// The addresses to show along an axis, with `None` for those that are left out.
+    fn shown(
+        &self,
+        axis: usize,
+        first: *const u8,
+    ) -> impl Iterator<Item = Option<*const u8>> + use<> {
+        let (extent, stride) = (self.extents[axis], self.strides[axis]);
+        let cut = self.summary && extent > 2 * EDGE;
+        let (head, tail) = if cut { (EDGE, extent - EDGE) } else { (extent, extent) };
+        let at = move |index| Some(first.wrapping_offset(stride.wrapping_mul(index as isize)));
+        (0..head).map(at).chain(cut.then_some(None)).chain((tail..extent).map(at))
+    }
+
+    fn width(&self, address: *const u8) -> Width {
+        let mut width = Width::default();
+        self.element(self.dtype, address, &mut width).expect("counting cannot fail");
+        width
+    }
+
+    fn measure(&mut self, axis: usize, first: *const u8) {
+        if axis == self.extents.len() {
+            let Width { whole, fraction } = self.width(first);
+            self.widest.whole = self.widest.whole.max(whole);
+            self.widest.fraction = self.widest.fraction.max(fraction);
+        } else {
+            self.shown(axis, first).flatten().for_each(|address| self.measure(axis + 1, address));
+        }
+    }
+
+    fn write(&self, axis: usize, first: *const u8, out: &mut dyn Write) -> fmt::Result {
+        let (rank, widest) = (self.extents.len(), self.widest);
+        if axis == rank {
+            let width = self.width(first);
+            write!(out, "{:1$}", "", widest.whole - width.whole)?;
+            self.element(self.dtype, first, out)?;
+            return write!(out, "{:1$}", "", widest.fraction - width.fraction);
+        }
+        let per_line = ((LINE - 2 * rank + 1) / (widest.whole + widest.fraction + 1)).max(1);
+        out.write_char('[')?;
+        for (place, address) in self.shown(axis, first).enumerate() {
+            match place {
+                0 => {}
+                _ if axis + 1 == rank && place % per_line != 0 => out.write_char(' ')?,
+                _ => write!(out, "{:\n<2$}{:3$}", "", "", (rank - axis - 1).max(1), axis + 1)?,
+            }
+            match address {
+                Some(address) => self.write(axis + 1, address, out)?,
+                None => out.write_str("...")?,
+            }
+        }
+        out.write_char(']')
+    }
+
+    fn element(&self, dtype: DType, address: *const u8, out: &mut dyn Write) -> fmt::Result {
+        macro_rules! read {
+            ($ty:ty) => {
+                // SAFETY: the address is that of an element of the region, or of a part of one, and
+                // `dtype` is its type.
+                unsafe { address.cast::<$ty>().read() }
+            };
+        }
+        let mut float = |value: &dyn fmt::Debug| match self.precision {
+            Some(precision) => write!(out, "{value:.precision$?}"),
+            None => write!(out, "{value:?}"),
+        };
+        match dtype {
+            DType::F16 => {
+                float(&shortest(read!(f16).to_f32(), |x| f16::from_f32(x).to_f32(), self.precision))
+            }
+            DType::BF16 => float(&shortest(
+                read!(bf16).to_f32(),
+                |x| bf16::from_f32(x).to_f32(),
+                self.precision,
+            )),
+            DType::F32 => float(&read!(f32)),
+            DType::F64 => float(&read!(f64)),
+            DType::I8 => write!(out, "{}", read!(i8)),
+            DType::I16 => write!(out, "{}", read!(i16)),
+            DType::I32 => write!(out, "{}", read!(i32)),
+            DType::I64 => write!(out, "{}", read!(i64)),
+            DType::U8 => write!(out, "{}", read!(u8)),
+            DType::U16 => write!(out, "{}", read!(u16)),
+            DType::U32 => write!(out, "{}", read!(u32)),
+            DType::U64 => write!(out, "{}", read!(u64)),
+            DType::Mask => write!(out, "{}", read!(Mask)),
+            DType::Array(array) => {
+                let items = (0..array.len).map(|at| (array.element, at * array.element.size()));
+                self.list(['[', ']'], items, address, out)
+            }
+            DType::Struct(record) => {
+                let fields = record.fields.iter().map(|field| (field.dtype, field.offset));
+                self.list(['(', ')'], fields, address, out)
+            }
+        }
+    }
+
+    fn list(
+        &self,
+        [open, close]: [char; 2],
+        parts: impl Iterator<Item = (DType, usize)>,
+        address: *const u8,
+        out: &mut dyn Write,
+    ) -> fmt::Result {
+        out.write_char(open)?;
+        for (place, (dtype, offset)) in parts.enumerate() {
+            out.write_str(if place > 0 { ", " } else { "" })?;
+            self.element(dtype, address.wrapping_add(offset), out)?;
+        }
+        out.write_char(close)
+    }
+}
+
+/// The number with the fewest decimals that `round` takes to `value`, so that 0.1 in half precision
+/// prints as 0.1. With a precision the value itself is printed.
+fn shortest(value: f32, round: fn(f32) -> f32, precision: Option<usize>) -> f32 {
+    let scales = core::iter::successors(Some(1.0f64), |scale| Some(scale * 10.0)).take(45);
+    let mut candidates =
+        scales.map(|scale| (num_traits::Float::round(f64::from(value) * scale) / scale) as f32);
+    candidates.find(|&candidate| precision.is_none() && round(candidate) == value).unwrap_or(value)
+}
