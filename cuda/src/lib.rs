@@ -10,8 +10,23 @@ pub mod kernel;
 mod ops;
 mod storage;
 mod stream;
+mod tensor;
 mod transfer;
 
 pub use error::CudaError;
-pub use storage::{Device, Flag, Gpu, Mapped, Pinned};
+pub use storage::{AnyMemory, Device, Flag, Gpu, GpuMemory, Mapped, PageLocked, Pinned};
 pub use stream::{Event, Stream};
+pub use tensor::{
+    Buffer, CopyFrom, DeviceTensor, DeviceView, DeviceViewMut, Foreign, OnGpu, Transfer, ViewExt,
+    ViewMutExt,
+};
+
+/// What most programs need, `tenspan::prelude` included.
+pub mod prelude {
+    pub use tenspan::prelude::*;
+
+    pub use crate::{
+        Buffer, CopyFrom, Device, DeviceTensor, DeviceView, DeviceViewMut, Gpu, Mapped, OnGpu,
+        Pinned, Transfer, ViewExt, ViewMutExt,
+    };
+}

@@ -12,5 +12,5 @@ pub use allocation::{Allocation, Handle};
 pub(crate) use capture::{Capture, Touched};
 pub use flag::Flag;
 pub use gpu::Gpu;
-pub use kinds::{Device, Mapped, Pinned};
+pub use kinds::{AnyMemory, Device, GpuMemory, Mapped, PageLocked, Pinned};
 pub(crate) use queue::{Queue, Use};

@@ -5,5 +5,5 @@ mod plan;
 mod ring;
 mod route;
 
-pub(crate) use plan::Side;
+pub(crate) use plan::{Side, block, packed};
 pub(crate) use route::{copy, on_host};

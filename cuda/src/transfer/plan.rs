@@ -83,7 +83,7 @@ pub(super) fn arranged(lead: &Side, other: &Side) -> (Side, Side) {
 }
 
 /// A row-major side at `address`, with the element and extents of `like`.
-pub(super) fn packed(like: &Side, address: *mut u8, handle: Handle) -> Side {
+pub(crate) fn packed(like: &Side, address: *mut u8, handle: Handle) -> Side {
     let (mut strides, mut stride) = ([0; MAX_RANK], like.dtype.size() as isize);
     for (axis, &extent) in like.extents.iter().enumerate().rev() {
         strides[axis] = stride;
@@ -99,7 +99,7 @@ pub(super) fn bytes(side: &Side) -> usize {
 }
 
 /// The allocation that holds the elements of `side`, packed.
-pub(super) fn block(op: &'static str, side: &Side) -> Result<Layout> {
+pub(crate) fn block(op: &'static str, side: &Side) -> Result<Layout> {
     let (shape, element_size) = (side.extents, side.dtype.size());
     let layout = Layout::from_size_align(bytes(side), side.dtype.align());
     layout.map_err(|_| Error::Overflow { op, shape, element_size })
