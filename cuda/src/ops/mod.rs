@@ -10,6 +10,8 @@ mod matmul;
 mod plan;
 mod program;
 mod runs;
+#[cfg(test)]
+mod tests;
 
 use call::Call;
 use tenspan::backend::{AxisMap, ByteStrides, Input, Lowering, Node, Reduction, Region, Step};
