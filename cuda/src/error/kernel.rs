@@ -16,6 +16,33 @@ pub enum KernelError {
     #[error("{file} did not compile:\n{log}")]
     Compile { file: String, log: String },
 
+    /// A parameter has another type in C++ than in the Rust signature. Positions count from 1.
+    #[error(
+        "kernel {kernel}: parameter {position}{} is `{cpp}` in C++, but `{rust}` in the Rust \
+         signature",
+        name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default()
+    )]
+    Parameter { kernel: String, position: usize, name: Option<String>, cpp: String, rust: String },
+
+    /// The kernel has another number of parameters than the Rust signature.
+    #[error("kernel {kernel} has {actual} parameters, but its Rust signature has {expected}")]
+    ParameterCount { kernel: String, expected: usize, actual: usize },
+
+    /// A parameter of prebuilt code has another size than in the Rust signature.
+    #[error(
+        "kernel {kernel}: parameter {position} has {actual} bytes, but `{rust}` in the Rust \
+         signature has {expected}"
+    )]
+    ParameterSize { kernel: String, position: usize, rust: String, expected: usize, actual: usize },
+
+    /// No instance of a template, or no overload, has the parameters of the Rust signature.
+    #[error("no instance of kernel {kernel} fits the Rust signature:{parameters}")]
+    NoInstance { kernel: String, parameters: String },
+
+    /// An argument does not fit in the integer type of its parameter.
+    #[error("launch: argument {position} is {value}, which does not fit in {dtype}")]
+    Size { position: usize, value: usize, dtype: tenspan::DType },
+
     /// A name or an option cannot be passed to the compiler as it stands.
     #[error("{text:?} is not a valid {what}")]
     Text { what: &'static str, text: String },

@@ -2,21 +2,35 @@
 
 use std::borrow::Cow;
 
+use tenspan::{DType, Element};
+
 type Text = Cow<'static, str>;
 
 /// CUDA C++ source, with its headers and compiler options. A string converts into one.
+///
+/// ```
+/// use tenspan_cuda::kernel::Source;
+///
+/// let source = Source::new("#include \"weights.cuh\"")
+///     .named("blur.cu")
+///     .header("weights.cuh", "constexpr Sum CENTRE = 4;")
+///     .alias::<f32>("Sum")
+///     .option("--use_fast_math");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
     file: Text,
     code: Text,
     headers: Vec<(Text, Text)>,
     options: Vec<Text>,
+    aliases: Vec<(Text, DType)>,
 }
 
 impl Source {
     /// Source with no headers of its own, compiled as C++17.
     pub fn new(code: impl Into<Text>) -> Self {
-        Self { file: "kernel.cu".into(), code: code.into(), headers: vec![], options: vec![] }
+        let (file, code) = ("kernel.cu".into(), unmarked(code.into()));
+        Self { file, code, headers: vec![], options: vec![], aliases: vec![] }
     }
 
     /// Sets the file name that the compiler's messages show.
@@ -31,7 +45,7 @@ impl Source {
     pub fn header(mut self, name: impl Into<Text>, text: impl Into<Text>) -> Self {
         let name = name.into();
         self.headers.retain(|(other, _)| *other != name);
-        self.headers.push((name, text.into()));
+        self.headers.push((name, unmarked(text.into())));
         self
     }
 
@@ -40,6 +54,17 @@ impl Source {
     pub fn option(mut self, option: impl Into<Text>) -> Self {
         self.options.push(option.into());
         self
+    }
+
+    /// Makes `name` a C++ name of the element type `T`, for a type that no parameter shows.
+    #[must_use]
+    pub fn alias<T: Element>(mut self, name: impl Into<Text>) -> Self {
+        self.aliases.push((name.into(), T::DTYPE));
+        self
+    }
+
+    pub(super) fn aliases(&self) -> impl Iterator<Item = (&str, DType)> {
+        self.aliases.iter().map(|(name, dtype)| (&**name, *dtype))
     }
 
     pub(crate) fn file(&self) -> &str {
@@ -56,5 +81,37 @@ impl Source {
 
     pub(crate) fn options(&self) -> impl Iterator<Item = &str> {
         self.options.iter().map(|option| &**option)
+    }
+}
+
+impl From<&str> for Source {
+    fn from(code: &str) -> Self {
+        Self::new(code.to_owned())
+    }
+}
+
+impl From<String> for Source {
+    fn from(code: String) -> Self {
+        Self::new(code)
+    }
+}
+
+impl From<&String> for Source {
+    fn from(code: &String) -> Self {
+        Self::new(code.clone())
+    }
+}
+
+impl From<&Source> for Source {
+    fn from(source: &Source) -> Self {
+        source.clone()
+    }
+}
+
+/// Drops the byte-order mark that Windows editors write, and NVRTC refuses.
+fn unmarked(text: Text) -> Text {
+    match text.strip_prefix('\u{feff}') {
+        Some(rest) => rest.to_owned().into(),
+        None => text,
     }
 }
