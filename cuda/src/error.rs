@@ -68,6 +68,19 @@ pub enum CudaError {
     #[error("{op}: a graph is captured from one stream; do not enter the scope of another")]
     OtherStream { op: &'static str },
 
+    /// Captured work uses a tensor that other code could use during a replay.
+    #[error(
+        "{op}: the work {action} {bytes} bytes of {memory} memory that the graph does not hold; pass \
+         that tensor to `Graph::capture`, as `&mut` or by value if it is written, or return it"
+    )]
+    NotHeld { op: &'static str, action: &'static str, memory: &'static str, bytes: usize },
+
+    /// A graph's tensors are no longer those that it was given.
+    #[error(
+        "{op}: one of the graph's tensors was replaced; write into it with `assign` or `copy_from`"
+    )]
+    Replaced { op: &'static str },
+
     /// An allocation would take an allocator past its limit.
     #[error("{op}: {bytes} bytes do not fit in {place}, which has {used} of {limit} bytes taken")]
     Limit { op: &'static str, place: Place, bytes: usize, used: usize, limit: usize },

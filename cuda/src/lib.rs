@@ -6,6 +6,7 @@
 pub mod alloc;
 mod driver;
 mod error;
+mod graph;
 pub mod kernel;
 mod ops;
 mod storage;
@@ -14,6 +15,7 @@ mod tensor;
 mod transfer;
 
 pub use error::CudaError;
+pub use graph::{Graph, Tensors};
 pub use storage::{AnyMemory, Device, Flag, Gpu, GpuMemory, Mapped, PageLocked, Pinned};
 pub use stream::{Event, Stream};
 pub use tensor::{

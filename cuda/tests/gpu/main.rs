@@ -2,6 +2,7 @@
 
 mod abi;
 mod allocators;
+mod graphs;
 mod kernels;
 mod prebuilt;
 mod signatures;
