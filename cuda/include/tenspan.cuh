@@ -226,16 +226,6 @@ template <class Item> TENSPAN_FN Item* advance(Item* pointer, i64 bytes) {
     return (Item*)((const char*)pointer + bytes);
 }
 
-// Whether 0 <= i < extent. An `int` takes one 32-bit comparison, with a bound that all threads
-// share.
-template <class Int> TENSPAN_FN bool inside(Int i, i64 extent) {
-    if constexpr (same<Int, int>) {
-        return u32(i) < (u64(extent) >> 31 ? 1u << 31 : u32(extent));
-    } else {
-        return u64(i) < u64(extent);
-    }
-}
-
 TENSPAN_FN void stop() {
 #ifdef __CUDA_ARCH__
     __trap();
@@ -358,9 +348,10 @@ class Span<Item, Dims, Layout, detail::Axes<Axis...>> {
     TENSPAN_FN i64 count() const { return (i64(1) * ... * extent(Axis)); }
     template <class... Int> TENSPAN_FN bool contains(Int... i) const {
         static_assert(sizeof...(Int) == rank, "a view takes one index for each axis");
-        return (true & ... & detail::inside(i | 0, extent(Axis)));
+        return (true && ... && (u64(i | 0) < u64(extent(Axis))));
     }
 
+    // Each index lies inside its axis. The `| 0` refuses one that is not an integer.
     template <class... Int> TENSPAN_FN Item& operator()(Int... i) const {
         static_assert(sizeof...(Int) == rank, "a view takes one index for each axis");
         (check(Axis, i, 1), ...);
