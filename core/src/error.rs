@@ -109,6 +109,66 @@ pub enum Error {
     #[error("{op}: {value} {what}, but the limits are {least} to {most}")]
     Grid { op: &'static str, what: &'static str, value: usize, least: usize, most: usize },
 
+    /// A Rust kernel failed on the CPU, where a GPU would trap or hang.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: {message}")]
+    Trap { op: &'static str, message: alloc::string::String },
+
+    /// A Rust kernel was launched on a GPU, and was not compiled for one.
+    #[error("{op}: {reason}")]
+    NoGpuCode { op: &'static str, reason: &'static str },
+
+    /// A shape has more axes than a tensor can have.
+    #[error("{op}: {rank} axes are more than the limit of {MAX_RANK}")]
+    TooManyAxes { op: &'static str, rank: usize },
+
+    /// A row-major position lies outside a shape.
+    #[error("{op}: offset {offset} is out of range for shape {shape}")]
+    Offset { op: &'static str, offset: usize, shape: Extents },
+
+    /// A packed tensor does not take the number of bytes that there are.
+    #[error("{op}: {dtype} {shape} takes {needed} bytes, but there are {actual}")]
+    ByteLength { op: &'static str, dtype: DType, shape: Extents, needed: usize, actual: usize },
+
+    /// Strides lead outside the bytes that there are.
+    #[error("{op}: shape {shape} reaches bytes {start}..{end}, but there are {len}")]
+    Outside { op: &'static str, shape: Extents, start: i128, end: i128, len: usize },
+
+    /// An operation does not apply to an element type.
+    #[error("{op}: the element type {dtype} is not {expected}")]
+    UnsupportedDType { op: &'static str, dtype: DType, expected: &'static str },
+
+    /// No element type has this name.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: {name:?} is not {expected}")]
+    UnknownDType { op: &'static str, name: alloc::string::String, expected: &'static str },
+
+    /// A shared tensor cannot be made writable.
+    #[error("{op}: the tensor is read-only, because {reason}")]
+    ReadOnly { op: &'static str, reason: &'static str },
+
+    /// A typed tensor cannot own this imported memory.
+    #[error("{op}: the memory belongs to other code; take a typed view of it, or copy it")]
+    Foreign { op: &'static str },
+
+    /// A tensor needs a name to join a set.
+    #[error("{op}: the tensor has no name; call `with_name` first")]
+    Unnamed { op: &'static str },
+
+    /// A set has no tensor of this name.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: there is no tensor named {name:?}")]
+    NoTensor { op: &'static str, name: alloc::string::String },
+
+    /// A tensor's first extent is not that of its set.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: {name:?} has shape {shape}, but the set has {rows} rows")]
+    Rows { op: &'static str, name: alloc::string::String, shape: Extents, rows: usize },
+
+    /// A batch has no room for a request.
+    #[error("{op}: {rows} more rows do not fit; {used} of {capacity} are taken")]
+    BatchFull { op: &'static str, rows: usize, used: usize, capacity: usize },
+
     /// An error of a back end, such as `tenspan_cuda::CudaError`. Downcast it to learn more.
     #[cfg(feature = "alloc")]
     #[error(transparent)]

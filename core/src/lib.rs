@@ -10,6 +10,8 @@ extern crate std;
 extern crate self as tenspan;
 
 mod choice;
+#[cfg(feature = "alloc")]
+pub mod dynamic;
 mod element;
 mod error;
 pub mod kernel;

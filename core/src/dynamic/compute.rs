@@ -1,0 +1,279 @@
+//! Operations that read or write the elements.
+
+use core::marker::PhantomData;
+
+use super::{Access, DynTensor, DynView, Dynamic, Owned, Writable};
+use crate::element::{Element, Scalar, bytes_of};
+use crate::layout::Region;
+use crate::memory::Contents;
+use crate::ops::lower::{AxisMap, Input, Lowering, Node, Step};
+use crate::shape::{Extents, MAX_RANK};
+use crate::{DType, Error, Memory, Result, Space, dispatch};
+
+impl<A: Access, M: Space> Dynamic<A, M> {
+    /// A packed copy in the same memory, from the same stream and allocator.
+    ///
+    /// # Errors
+    ///
+    /// If there is no room, or the device fails.
+    pub fn to_tensor(&self) -> Result<DynTensor<M>> {
+        // SAFETY: the new tensor has this one's type and shape, and `copy` writes all of it.
+        unsafe {
+            let packed = self.allocate("to_tensor", self.dtype(), self.shape(), Contents::Unset)?;
+            copy::<M>("to_tensor", &packed.region, &self.region)?;
+            Ok(self.named(packed))
+        }
+    }
+
+    /// A packed copy on the host. It returns when the values are there.
+    ///
+    /// # Errors
+    ///
+    /// If there is no room, or the device fails.
+    pub fn to_host(&self) -> Result<DynTensor> {
+        // SAFETY: the new tensor has this one's type and shape, and `read` writes all of it.
+        unsafe {
+            let copy = DynTensor::on_host("to_host", self.dtype(), self.shape(), Contents::Unset)?;
+            if !self.is_empty() {
+                M::read("to_host", &copy.region, &self.region)?;
+            }
+            Ok(self.named(copy))
+        }
+    }
+
+    /// A packed copy with each element converted as [`Scalar::cast`] does.
+    ///
+    /// # Errors
+    ///
+    /// If the types differ and one is an array or a struct, there is no room, or the device fails.
+    pub fn cast(&self, dtype: DType) -> Result<DynTensor<M>> {
+        // SAFETY: the new tensor has this one's shape, and `convert` writes all of it.
+        unsafe {
+            let copy = self.allocate("cast", dtype, self.shape(), Contents::Unset)?;
+            convert::<M>("cast", &copy.region, &self.region)?;
+            Ok(self.named(copy))
+        }
+    }
+
+    /// Copies the chosen rows: row `i` of the result is row `indices[i]` of this tensor.
+    ///
+    /// # Errors
+    ///
+    /// If this tensor has rank 0, `indices` is not one axis of integers, or one is out of range.
+    pub fn gather<'i>(&self, indices: impl Into<DynView<'i, M>>) -> Result<DynTensor<M>> {
+        let (op, indices, mut shape) = ("gather", indices.into(), self.region.extents);
+        let &[count] = indices.shape() else {
+            return Err(Error::Rank { op, expected: 1, actual: indices.rank() });
+        };
+        *shape.first_mut().ok_or(Error::Axis { op, axis: 0, rank: 0 })? = count;
+        // SAFETY: the shapes and types are those that `gather` asks for, and it writes all of the
+        // new tensor.
+        unsafe {
+            let rows = self.allocate(op, self.dtype(), &shape, Contents::Unset)?;
+            dispatch!(indices.dtype(), I: Integer => {
+                M::gather::<I>(op, &rows.region, &self.region, &indices.region)?
+            })
+            .or(Err(Error::UnsupportedDType {
+                op,
+                dtype: indices.dtype(),
+                expected: "an integer",
+            }))?;
+            Ok(self.named(rows))
+        }
+    }
+
+    /// The element at `offset`, which counts elements in row-major order. On a device it waits.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the element type, the offset is out of range, or the device fails.
+    pub fn get_flat<T: Element>(&self, offset: usize) -> Result<T> {
+        self.expect_dtype("get_flat", T::DTYPE)?;
+        let (source, mut value) = (self.view().flat(offset)?.region, T::zeroed());
+        let (address, extents) = ((&raw mut value).cast(), Extents::default());
+        let target =
+            Region { address, dtype: T::DTYPE, extents, strides: [0; MAX_RANK], handle: () };
+        // SAFETY: both regions are one `T`, and the target is a local.
+        unsafe { M::read("get_flat", &target, &source) }?;
+        Ok(value)
+    }
+
+    fn named<N: Memory>(&self, tensor: DynTensor<N>) -> DynTensor<N> {
+        Dynamic::<Owned, N> { name: self.name().map(Into::into), ..tensor }
+    }
+}
+
+impl<A: Writable, M: Space> Dynamic<A, M> {
+    /// Copies `source`, which is broadcast to this shape as in NumPy.
+    ///
+    /// # Errors
+    ///
+    /// If the element types differ, the shape does not broadcast, or the device fails.
+    pub fn assign<'s>(&mut self, source: impl Into<DynView<'s, M>>) -> Result<()> {
+        let source = source.into().stretch("assign", self.region.extents)?;
+        source.expect_dtype("assign", self.dtype())?;
+        // SAFETY: the types and shapes agree, and `&mut self` rules out an overlap.
+        unsafe { copy::<M>("assign", &self.region, &source.region) }
+    }
+
+    /// As [`assign`](Self::assign), and converts each element as [`Scalar::cast`] does.
+    ///
+    /// # Errors
+    ///
+    /// If the types differ and one is an array or a struct, or as for `assign`.
+    pub fn assign_cast<'s>(&mut self, source: impl Into<DynView<'s, M>>) -> Result<()> {
+        let source = source.into().stretch("assign_cast", self.region.extents)?;
+        // SAFETY: the shapes agree, and `&mut self` rules out an overlap.
+        unsafe { convert::<M>("assign_cast", &self.region, &source.region) }
+    }
+
+    /// Sets each element to `value`.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the element type, or the device fails.
+    pub fn fill<T: Element>(&mut self, value: T) -> Result<()> {
+        self.expect_dtype("fill", T::DTYPE)?;
+        // SAFETY: the region holds `T`, and is borrowed for writing.
+        unsafe { fill::<T, M>("fill", &self.region, value) }
+    }
+
+    /// Sets the element at `offset`, which counts elements in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the element type, the offset is out of range, or the device fails.
+    pub fn set_flat<T: Element>(&mut self, offset: usize, value: T) -> Result<()> {
+        self.expect_dtype("set_flat", T::DTYPE)?;
+        self.view_mut().flat(offset)?.fill(value)
+    }
+}
+
+/// # Safety
+///
+/// As for `Space::copy`.
+unsafe fn copy<M: Space>(
+    op: &'static str,
+    target: &Region<M::Handle>,
+    source: &Region<M::Handle>,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    if target.count() == 0 { Ok(()) } else { unsafe { M::copy(op, target, source) } }
+}
+
+/// # Safety
+///
+/// As for `Space::copy`, but the element types may differ.
+unsafe fn convert<M: Space>(
+    op: &'static str,
+    target: &Region<M::Handle>,
+    source: &Region<M::Handle>,
+) -> Result<()> {
+    if target.dtype == source.dtype {
+        // SAFETY: the caller's promise.
+        return unsafe { copy::<M>(op, target, source) };
+    }
+    let refuse = |dtype| Error::UnsupportedDType { op, dtype, expected: "a number or a mask" };
+    dispatch!(source.dtype, From: Scalar => {
+        dispatch!(target.dtype, To: Scalar => {
+            let node = Convert::<From, To, M> { source, types: PhantomData };
+            // SAFETY: the regions hold these types, and the rest is the caller's promise.
+            if target.count() == 0 { Ok(()) } else { unsafe { M::assign(op, target, &node) } }
+        })
+        .map_err(|_| refuse(target.dtype))?
+    })
+    .map_err(|_| refuse(source.dtype))?
+}
+
+/// # Safety
+///
+/// The region holds `T`, and is borrowed for writing.
+pub(super) unsafe fn fill<T: Element, M: Space>(
+    op: &'static str,
+    target: &Region<M::Handle>,
+    value: T,
+) -> Result<()> {
+    // SAFETY: the caller's promise. A node of rank 0 broadcasts to any shape.
+    if target.count() == 0 {
+        Ok(())
+    } else {
+        unsafe { M::assign(op, target, &Same(value, PhantomData)) }
+    }
+}
+
+/// The elements of a region of `From`, as `To`. Typed nodes would be compiled once for each rank.
+struct Convert<'a, From, To, M: Memory> {
+    source: &'a Region<M::Handle>,
+    types: PhantomData<fn(From) -> To>,
+}
+
+impl<From, To, M: Memory> Copy for Convert<'_, From, To, M> {}
+impl<From, To, M: Memory> Clone for Convert<'_, From, To, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+// SAFETY: it reports and reads one input, which `convert` has found to hold `From`.
+unsafe impl<From: Scalar, To: Scalar, M: Memory> Node for Convert<'_, From, To, M> {
+    type Element = To;
+    type Memory = M;
+    const INPUTS: usize = 1;
+    const ROUNDED: bool = matches!(To::DTYPE, DType::F16);
+
+    #[inline]
+    fn extents(&self) -> Result<Extents> {
+        Ok(self.source.extents)
+    }
+
+    #[inline]
+    fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
+        let Region { address, dtype, extents, strides, handle } = *self.source;
+        to.input(Input { address, dtype, strides: axes.spread(&extents, &strides), handle });
+        to.step(Step::Cast(To::DTYPE));
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, runs: &[*const u8], at: usize) -> To {
+        // SAFETY: the caller gives one run of more than `at` values of `From`.
+        unsafe { runs[0].cast::<From>().add(at).read() }.cast()
+    }
+
+    #[inline(always)]
+    unsafe fn get_unrounded(&self, runs: &[*const u8], at: usize) -> f32 {
+        // SAFETY: as in `get`.
+        unsafe { runs[0].cast::<From>().add(at).read() }.cast()
+    }
+}
+
+/// One value everywhere.
+struct Same<T, M>(T, PhantomData<M>);
+
+impl<T: Copy, M> Copy for Same<T, M> {}
+impl<T: Copy, M> Clone for Same<T, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+// SAFETY: it reports and reads no input.
+unsafe impl<T: Element, M: Memory> Node for Same<T, M> {
+    type Element = T;
+    type Memory = M;
+    const INPUTS: usize = 0;
+
+    #[inline]
+    fn extents(&self) -> Result<Extents> {
+        Ok(Extents::default())
+    }
+
+    #[inline]
+    fn lower(&self, _: &AxisMap, to: &mut impl Lowering<M::Handle>) {
+        to.constant(T::DTYPE, bytes_of(&self.0));
+    }
+
+    #[inline(always)]
+    unsafe fn get(&self, _: &[*const u8], _: usize) -> T {
+        self.0
+    }
+}
