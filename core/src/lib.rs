@@ -1,6 +1,7 @@
 //! Tensors with element type, shape, layout and memory space in the type.
 
 #![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math, stdarch_nvptx))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -38,7 +39,7 @@ pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};
 #[cfg(feature = "derive")]
-pub use tenspan_macros::Element;
+pub use tenspan_macros::{Element, kernel};
 pub use view::{Access, IntoView, IntoViewMut, Span, View, ViewMut, iter};
 
 /// What most programs need: `use tenspan::prelude::*`.
@@ -54,6 +55,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod backend {
     pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of, padding_after};
+    pub use crate::kernel::backend::*;
     pub use crate::layout::check::{packed_size, same_steps};
     pub use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify, span};
     pub use crate::memory::Contents;

@@ -1,6 +1,7 @@
 //! Procedural macros for tenspan. Use them through the `tenspan` crate.
 
 mod element;
+mod kernel;
 mod root;
 
 use proc_macro::TokenStream;
@@ -21,6 +22,20 @@ use proc_macro::TokenStream;
 #[proc_macro_derive(Element, attributes(element))]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     element::derive(&syn::parse_macro_input!(input))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Makes a function a kernel, which runs on a GPU or on the CPU.
+///
+/// The function becomes a type of the same name, with a function `launch` that takes the kernel's
+/// arguments in host or device memory. The module `tenspan::kernel` lists the types of parameter.
+///
+/// A kernel is not generic and returns nothing, but it can call any `no_std` function.
+/// `#[kernel(crate = path)]` finds tenspan through a re-export.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
+    kernel::attribute(options.into(), function.into())
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

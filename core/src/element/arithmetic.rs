@@ -4,7 +4,11 @@ use half::{bf16, f16};
 use num_traits::Float;
 
 use super::Mask;
-use super::branchless::{self, Half};
+use super::branchless;
+#[cfg(not(target_arch = "nvptx64"))]
+use super::branchless::Half;
+#[cfg(target_arch = "nvptx64")]
+use super::nvptx::Half;
 
 /// An operation on one value that keeps its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,6 +5,8 @@ mod branchless;
 mod dtype;
 mod mask;
 mod number;
+#[cfg(target_arch = "nvptx64")]
+mod nvptx;
 mod padding;
 
 use core::marker::PhantomData;

@@ -1,5 +1,78 @@
 //! Kernels in Rust, which run on a GPU or on the CPU.
+//!
+//! [`#[kernel]`](macro@crate::kernel) turns a function into a type with a function `launch`. Host
+//! views run it on the CPU, and device views on their GPU.
+//!
+//! ```
+//! use tenspan::kernel::Slot;
+//! use tenspan::{Tensor, View, kernel, shape};
+//!
+//! #[kernel]
+//! fn saxpy(a: f32, x: View<f32, shape![3]>, mut y: Slot<f32, shape![3]>) {
+//!     *y += a * x[y.index()];
+//! }
+//!
+//! let (x, mut y) = (Tensor::vector([1.0, 2.0, 3.0]), Tensor::vector([0.5; 3]));
+//! saxpy::launch(2.0, x.view(), y.view_mut())?;
+//! assert_eq!(y.as_slice(), [2.5, 4.5, 6.5]);
+//! # Ok::<(), tenspan::Error>(())
+//! ```
+//!
+//! A safe kernel runs one thread for each index of its `Slot`, `Row` or `Item`. An `unsafe fn`
+//! kernel runs on a [`Grid`], which is the first argument of its `unsafe` launch.
+//!
+//! | parameter | a thread gets | argument | kernel |
+//! |---|---|---|---|
+//! | an [`Element`](crate::Element) | the value | the value | any |
+//! | [`View`](crate::View) | the whole tensor, to read | `View` | any |
+//! | [`Atomics`] | the whole tensor, to update atomically | `ViewMut` | any |
+//! | [`Slot`] | its own element, to write | `ViewMut` | safe |
+//! | [`Row`] | its own run of the last axis, to write | `ViewMut` | safe |
+//! | [`Item`] | its own element, to read | `View` | safe |
+//! | [`ViewMut`](crate::ViewMut) | the whole tensor, to write | `ViewMut` | unsafe |
+//! | [`Thread`] | its position, the barrier and shuffles | none | unsafe |
+//! | [`Shared`] | an array of its block | none | unsafe |
+//! | [`DynShared`] | the same, with run-time extents | the shape | unsafe |
 
+// Without `std` and without a GPU, kernels compile but nothing runs them.
+#![cfg_attr(not(feature = "std"), allow(dead_code))]
+
+mod atomic;
+#[cfg(not(target_arch = "nvptx64"))]
+mod cpu;
+mod entry;
 mod grid;
+mod launch;
+mod math;
+#[cfg(target_arch = "nvptx64")]
+pub(crate) mod nvptx;
+mod parameter;
+mod shared;
+mod signature;
+mod slot;
+mod thread;
+mod views;
+mod work;
 
+pub use atomic::{Atomic, AtomicNumber};
+#[cfg(not(target_arch = "nvptx64"))]
+use cpu as target;
 pub use grid::Grid;
+pub use launch::Launch;
+pub use math::Math;
+#[cfg(target_arch = "nvptx64")]
+use nvptx as target;
+pub use parameter::Parameter;
+pub use shared::{DynShared, Shared};
+pub use slot::{Item, Own, Row, Slot};
+pub use thread::{Thread, WARP};
+pub use views::Atomics;
+
+/// What `#[kernel]` and the GPU's launcher use.
+pub(crate) mod backend {
+    pub use super::entry::Entry;
+    pub use super::launch::{Call, Head, launch};
+    #[cfg(target_arch = "nvptx64")]
+    pub use super::nvptx::enter;
+    pub use super::parameter::{Address, Parameters, Site};
+}

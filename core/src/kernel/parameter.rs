@@ -1,0 +1,268 @@
+//! How an argument on the host becomes a parameter in a thread.
+//!
+//! The launch lowers each argument to an address and some plain bits, and each thread raises them.
+//! The address travels as a kernel parameter of its own, because only then does LLVM know that it
+//! points to global memory.
+
+use core::mem::MaybeUninit;
+
+use super::signature::Signature;
+use super::target::Team;
+use super::thread::Position;
+use crate::element::Element;
+use crate::memory::Memory;
+use crate::shape::{Extents, MAX_RANK, Outline, Shape};
+use crate::{Error, Result};
+
+/// The macro holds kernels to this.
+pub const MAX_PARAMETERS: usize = 32;
+
+pub(super) mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that a [`kernel`](macro@crate::kernel) takes. The [module](super) lists them.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "a kernel takes elements, `View`, `Item`, `Slot`, `Row` and `Atomics`; an `unsafe` one \
+            takes `ViewMut`, `Thread` and `Shared` in place of `Item`, `Slot` and `Row`"
+)]
+pub trait Parameter: sealed::Sealed {
+    /// What the launch takes for it, in the memory `M`.
+    type Argument<M: Memory>;
+    /// The same type with a lifetime that ends with the thread, whichever lifetime the kernel names.
+    #[doc(hidden)]
+    type Value<'k>;
+    #[doc(hidden)]
+    type Bits: Copy + Sync;
+    #[doc(hidden)]
+    const ROLE: Role;
+
+    #[doc(hidden)]
+    fn lower<M: Memory>(
+        argument: Self::Argument<M>,
+        operands: &mut Operands<M::Handle>,
+    ) -> Result<Self::Bits>;
+
+    /// The shape for whose indices threads run, if the role is `Threads::Each`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn domain(_: Self::Bits) -> Option<Extents> {
+        None
+    }
+
+    /// # Safety
+    ///
+    /// The bits and the address come from `lower`, whose argument is still borrowed and can be
+    /// reached from here. The site is this thread's alone, and its index lies in the domain.
+    #[doc(hidden)]
+    unsafe fn raise<'k>(bits: Self::Bits, address: Address, site: &Site<'k>) -> Self::Value<'k>;
+}
+
+/// What the compiler knows about a parameter, or about a list of them.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub(super) signature: Signature,
+    /// The shape whose indices it shares out among the threads.
+    pub(super) domain: Option<Outline>,
+    /// Whether it is sound only by the promise of an `unsafe` launch.
+    pub(super) is_unsafe: bool,
+}
+
+impl Role {
+    pub(super) const fn plain(signature: Signature) -> Self {
+        Self { signature, domain: None, is_unsafe: false }
+    }
+
+    pub(super) const fn over<S: Shape>(signature: Signature) -> Self {
+        Self { signature, domain: Some(S::OUTLINE), is_unsafe: false }
+    }
+
+    pub(super) const fn for_grid(signature: Signature) -> Self {
+        Self { signature, domain: None, is_unsafe: true }
+    }
+}
+
+/// The address of a view's first element.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Address(pub(super) *mut u8);
+
+// SAFETY: it is a number until unsafe code raises it.
+unsafe impl Sync for Address {}
+
+/// Where one thread runs.
+pub struct Site<'k> {
+    /// Its index, in a safe kernel.
+    pub(super) index: [usize; MAX_RANK],
+    pub(super) position: Position,
+    pub(super) team: Team<'k>,
+}
+
+/// What the arguments of one launch come to, besides their bits.
+pub struct Operands<H> {
+    pub(super) op: &'static str,
+    /// One for each parameter so far.
+    pub(super) addresses: [Address; MAX_PARAMETERS],
+    pub(super) count: usize,
+    uses: [MaybeUninit<(H, bool)>; MAX_PARAMETERS],
+    used: usize,
+    pub(super) domain: Option<Extents>,
+    /// The bytes of shared memory given out so far.
+    pub(super) shared: usize,
+}
+
+impl<H: Copy> Operands<H> {
+    #[inline(always)]
+    pub(super) fn new(op: &'static str) -> Self {
+        let addresses = [Address(core::ptr::null_mut()); MAX_PARAMETERS];
+        let uses = [const { MaybeUninit::uninit() }; MAX_PARAMETERS];
+        Self { op, addresses, count: 0, uses, used: 0, domain: None, shared: 0 }
+    }
+
+    /// Makes this memory the current parameter's.
+    #[inline(always)]
+    pub(super) fn memory(&mut self, address: *mut u8, handle: H, written: bool) {
+        self.addresses[self.count] = Address(address);
+        self.uses[self.used].write((handle, written));
+        self.used += 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn uses(&self) -> &[(H, bool)] {
+        // SAFETY: `memory` has written so many.
+        unsafe { self.uses[..self.used].assume_init_ref() }
+    }
+}
+
+impl<T: Element> sealed::Sealed for T {}
+#[diagnostic::do_not_recommend]
+impl<T: Element> Parameter for T {
+    type Argument<M: Memory> = T;
+    type Value<'k> = T;
+    type Bits = T;
+    const ROLE: Role = Role::plain(Signature::of("Element").dtype(T::DTYPE));
+
+    #[inline(always)]
+    fn lower<M: Memory>(value: T, _: &mut Operands<M::Handle>) -> Result<T> {
+        Ok(value)
+    }
+
+    #[inline(always)]
+    unsafe fn raise<'k>(value: T, _: Address, _: &Site<'k>) -> T {
+        value
+    }
+}
+
+/// Two values in a C layout. It is packed because rustc cannot pass an alignment above 16 bytes.
+#[derive(Clone, Copy)]
+#[repr(C, packed(8))]
+pub struct Pair<A: Copy, B: Copy>(pub(super) A, pub(super) B);
+
+/// A kernel's parameters as nested pairs: `(A, (B, ()))`. The items are those of [`Parameter`].
+#[expect(missing_docs, reason = "as in `Parameter`")]
+pub trait Parameters: list::Sealed {
+    type Arguments<M: Memory>;
+    type Values<'k>;
+    type Bits: Copy + Sync;
+    const ROLE: Role;
+    /// Whether two domains differ in rank or in a constant extent.
+    const CLASHES: bool;
+
+    fn lower<M: Memory>(
+        arguments: Self::Arguments<M>,
+        operands: &mut Operands<M::Handle>,
+    ) -> Result<Self::Bits>;
+
+    fn domain(bits: Self::Bits) -> Option<Extents>;
+
+    /// # Safety
+    ///
+    /// As for [`Parameter::raise`].
+    unsafe fn raise<'k>(
+        bits: Self::Bits,
+        addresses: &[Address],
+        site: &Site<'k>,
+    ) -> Self::Values<'k>;
+}
+
+mod list {
+    pub trait Sealed {}
+    impl Sealed for () {}
+    impl<P, Rest> Sealed for (P, Rest) {}
+}
+
+impl Parameters for () {
+    type Arguments<M: Memory> = ();
+    type Values<'k> = ();
+    type Bits = ();
+    const ROLE: Role = Role::plain(Signature::of(""));
+    const CLASHES: bool = false;
+
+    #[inline(always)]
+    fn lower<M: Memory>((): (), _: &mut Operands<M::Handle>) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn domain((): ()) -> Option<Extents> {
+        None
+    }
+
+    #[inline(always)]
+    unsafe fn raise<'k>((): (), _: &[Address], _: &Site<'k>) -> Self::Values<'k> {}
+}
+
+impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
+    type Arguments<M: Memory> = (P::Argument<M>, Rest::Arguments<M>);
+    type Values<'k> = (P::Value<'k>, Rest::Values<'k>);
+    type Bits = Pair<P::Bits, Rest::Bits>;
+    const ROLE: Role = Role {
+        signature: P::ROLE.signature.and(Rest::ROLE.signature),
+        domain: if P::ROLE.domain.is_some() { P::ROLE.domain } else { Rest::ROLE.domain },
+        is_unsafe: P::ROLE.is_unsafe || Rest::ROLE.is_unsafe,
+    };
+    const CLASHES: bool = Rest::CLASHES || clash(P::ROLE.domain, Rest::ROLE.domain);
+
+    #[inline(always)]
+    fn lower<M: Memory>(
+        (first, rest): Self::Arguments<M>,
+        operands: &mut Operands<M::Handle>,
+    ) -> Result<Self::Bits> {
+        let bits = P::lower(first, operands)?;
+        operands.count += 1;
+        match (operands.domain, P::domain(bits)) {
+            (None, domain) => operands.domain = domain,
+            (Some(left), Some(right)) if left != right => {
+                return Err(Error::ShapeMismatch { op: operands.op, left, right });
+            }
+            _ => {}
+        }
+        Ok(Pair(bits, Rest::lower(rest, operands)?))
+    }
+
+    #[inline(always)]
+    fn domain(Pair(first, rest): Self::Bits) -> Option<Extents> {
+        P::domain(first).or(Rest::domain(rest))
+    }
+
+    #[inline(always)]
+    unsafe fn raise<'k>(
+        Pair(first, rest): Self::Bits,
+        addresses: &[Address],
+        site: &Site<'k>,
+    ) -> Self::Values<'k> {
+        // SAFETY: the caller's promise. `lower` stored the addresses in this order.
+        unsafe { (P::raise(first, addresses[0], site), Rest::raise(rest, &addresses[1..], site)) }
+    }
+}
+
+const fn clash(left: Option<Outline>, right: Option<Outline>) -> bool {
+    let (Some(left), Some(right)) = (left, right) else { return false };
+    let (mut clash, mut axis) = (left.rank() != right.rank(), 0);
+    while axis < left.rank() {
+        clash |= matches!((left.extent(axis), right.extent(axis)), (Some(a), Some(b)) if a != b);
+        axis += 1;
+    }
+    clash
+}

@@ -1,0 +1,70 @@
+//! Each check runs on the CPU, and with the feature `cuda` on a GPU as well.
+
+mod checks;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod gpu;
+#[cfg(feature = "ptx")]
+mod ptx;
+
+use tenspan::Result;
+use tenspan::kernel::Launch;
+use tenspan::prelude::*;
+
+type Image<T, M> = Tensor<T, shape![_, _], M, Pitched>;
+
+/// Where a check runs.
+trait Machine {
+    type Memory: Launch + Space;
+
+    fn put<T: Element, S: Shape>(
+        &self,
+        tensor: &Tensor<T, S>,
+    ) -> Result<Tensor<T, S, Self::Memory>>;
+    fn put_pitched<T: Element>(
+        &self,
+        tensor: &Tensor<T, shape![_, _]>,
+    ) -> Result<Image<T, Self::Memory>>;
+    fn get<T: Element, S: Shape, L: Layout>(
+        &self,
+        tensor: &Tensor<T, S, Self::Memory, L>,
+    ) -> Result<Vec<T>>;
+
+    fn zeros<T: Element, S: Shape>(&self, shape: S) -> Result<Tensor<T, S, Self::Memory>> {
+        self.put(&Tensor::zeros(shape)?)
+    }
+}
+
+/// Makes a test of each check, for one machine.
+macro_rules! tests {
+    ($(#[$attribute:meta])* $machine:expr) => {
+        crate::tests!(@each ($(#[$attribute])*) $machine;
+            saxpy_covers_any_length
+            the_stencil_follows_the_pitch
+            the_transpose_handles_partial_tiles
+            the_resize_interpolates
+            each_element_of_a_strided_view_is_visited_once
+            arguments_arrive_whatever_their_alignment
+            outputs_of_two_shapes_are_refused
+            a_thread_owns_its_row
+            atomics_lose_no_update
+            half_floats_round_to_nearest_even
+            math_agrees_with_std
+            shuffles_move_whole_elements
+            a_block_sums_through_shared_memory
+            shared_arrays_lie_apart_and_can_be_large
+            a_bad_grid_names_the_limit
+        );
+    };
+    (@each $attributes:tt $machine:expr; $($name:ident)*) => {
+        $(crate::tests!(@one $attributes $machine; $name);)*
+    };
+    (@one ($($attribute:tt)*) $machine:expr; $name:ident) => {
+        #[test]
+        $($attribute)*
+        fn $name() -> tenspan::Result<()> {
+            crate::checks::$name(&$machine)
+        }
+    };
+}
+use tests;

@@ -1,0 +1,47 @@
+//! What the compiled kernels look like. These need `ptxas`, and no GPU.
+
+use std::process::Command;
+
+use tenspan_test_kernels::safe::saxpy;
+
+const PTX: &str = saxpy::PTX.expect("the build script makes it");
+
+/// The code of one kernel.
+fn entry(name: &str) -> &'static str {
+    let entry = PTX.split(".entry ").find(|entry| entry.starts_with(&format!("{name}_"))).unwrap();
+    entry.split("// -- End function").next().unwrap()
+}
+
+#[test]
+fn ptxas_accepts_the_kernels() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (source, binary) = (folder.join("kernels.ptx"), folder.join("kernels.cubin"));
+    std::fs::write(&source, PTX).unwrap();
+    for arch in ["sm_80", "sm_90"] {
+        let mut ptxas = Command::new("ptxas");
+        ptxas
+            .args(["--warning-as-error", "--warn-on-spills", "-arch", arch, "-o"])
+            .args([&binary, &source]);
+        assert!(ptxas.status().expect("ptxas is on the PATH").success(), "{arch}");
+    }
+}
+
+#[test]
+fn views_cost_no_call_no_stack_and_no_generic_access() {
+    for name in ["saxpy", "stencil", "transpose_tiles", "resize"] {
+        let code = entry(name);
+        assert!(code.contains("ld.global") && code.contains("st.global"), "{code}");
+        for costly in ["call", ".local", "ld.b", "st.b"] {
+            assert!(!code.contains(costly), "{name} has `{costly}`:\n{code}");
+        }
+    }
+}
+
+#[test]
+fn the_hardware_converts_and_traps() {
+    for instruction in ["cvt.rn.f16.f32", "cvt.f32.f16", "cvt.rn.bf16.f32"] {
+        assert!(entry("halves").contains(instruction), "{instruction}");
+    }
+    assert!(entry("look_up").contains("trap;"));
+    assert!(entry("math").contains("sqrt.rn.f32"));
+}
