@@ -1,0 +1,33 @@
+//! Benchmarks on the first GPU.
+//!
+//! `gpu CASES.jsonl [--json]` times and checks a case file. `gpu --MODE [--json]` runs one of
+//! [`MODES`].
+
+mod cases;
+mod latency;
+
+use anyhow::{Result, bail};
+use tenspan_benches::Arguments;
+use tenspan_cuda::Gpu;
+
+type Mode = fn(&Gpu, bool) -> Result<()>;
+
+const MODES: &[(&str, Mode)] = &[("--latency", latency::run), ("--first-use", latency::first_use)];
+
+fn main() -> Result<()> {
+    let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let json = arguments.extract_if(.., |argument| argument == "--json").count() > 0;
+    match &arguments[..] {
+        [path] if !path.as_encoded_bytes().starts_with(b"-") => {
+            let Arguments { cases, json } = Arguments::read()?;
+            cases::run(&Gpu::open(0)?, &cases, json)
+        }
+        [name] if let Some((_, run)) = MODES.iter().find(|mode| name == mode.0) => {
+            run(&Gpu::open(0)?, json)
+        }
+        _ => {
+            let modes: Vec<_> = MODES.iter().map(|mode| mode.0).collect();
+            bail!("the arguments are: (CASES.jsonl | {}) [--json]", modes.join(" | "))
+        }
+    }
+}
