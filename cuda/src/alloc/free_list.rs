@@ -32,39 +32,70 @@ impl<S: Timeline> Gap<S> {
     }
 }
 
-/// Free ranges in address order.
-pub(super) struct FreeList<S>(Vec<Gap<S>>);
+/// The length and start of each gap, in that order.
+struct Sizes(Vec<(usize, usize)>);
+
+impl Sizes {
+    #[inline]
+    fn find(&self, range: &Range<usize>) -> usize {
+        self.0.partition_point(|&entry| entry < (range.len(), range.start))
+    }
+
+    #[inline]
+    fn add(&mut self, range: &Range<usize>) {
+        self.0.insert(self.find(range), (range.len(), range.start));
+    }
+
+    #[inline]
+    fn remove(&mut self, range: &Range<usize>) {
+        self.0.remove(self.find(range));
+    }
+}
+
+pub(super) struct FreeList<S> {
+    /// In address order.
+    gaps: Vec<Gap<S>>,
+    sizes: Sizes,
+}
 
 impl<S: Timeline> FreeList<S> {
     pub const fn new() -> Self {
-        Self(Vec::new())
+        Self { gaps: Vec::new(), sizes: Sizes(Vec::new()) }
     }
 
     /// Adds a range that the work now in `stream` may still use.
     #[inline]
-    pub fn insert(&mut self, range: Range<usize>, chunk: usize, stream: Option<&S>) {
-        let at = self.0.partition_point(|gap| gap.range.start < range.start);
+    pub fn insert(&mut self, mut range: Range<usize>, chunk: usize, stream: Option<&S>) {
+        let Self { gaps, sizes } = self;
+        let at = gaps.partition_point(|gap| gap.range.start < range.start);
         let joins = |gap: &Gap<S>| gap.chunk == chunk && gap.stream() == stream;
-        let before = self.0[..at].last().is_some_and(|it| it.range.end == range.start && joins(it));
-        let after = self.0.get(at).is_some_and(|it| it.range.start == range.end && joins(it));
-        let merged = if before {
-            self.0[at - 1].range.end = if after { self.0.remove(at).range.end } else { range.end };
-            &mut self.0[at - 1]
-        } else if after {
-            self.0[at].range.start = range.start;
-            &mut self.0[at]
-        } else {
-            return self.0.insert(at, Gap { range, chunk, mark: stream.map(Mark::now) });
-        };
+        let before = gaps[..at].last().is_some_and(|it| it.range.end == range.start && joins(it));
+        let after = gaps.get(at).is_some_and(|it| it.range.start == range.end && joins(it));
+        if !before && !after {
+            sizes.add(&range);
+            return gaps.insert(at, Gap { range, chunk, mark: stream.map(Mark::now) });
+        }
+        if before && after {
+            sizes.remove(&gaps[at].range);
+            range.end = gaps.remove(at).range.end;
+        }
+        let merged = &mut gaps[at - usize::from(before)];
+        sizes.remove(&merged.range);
+        merged.range = merged.range.start.min(range.start)..merged.range.end.max(range.end);
+        sizes.add(&merged.range);
         if let Some(mark) = &mut merged.mark {
             mark.renew();
         }
     }
 
-    /// Takes the best fit among the ranges that `stream` can use without a wait.
+    /// Takes the best fit among the ranges that `stream` can use without a wait. Only if no gap is
+    /// large enough does it search all of them for neighbours that are together.
     #[inline]
     pub fn take_ready(&mut self, bytes: usize, stream: Option<&S>) -> Option<usize> {
-        let first = self.best_fit(bytes, |gap| gap.is_ready_for(stream))?;
+        let large = self.sizes.0[self.sizes.find(&(0..bytes))..].iter();
+        let first = (large.map(|it| self.gaps.partition_point(|gap| gap.range.start < it.1)))
+            .find(|&at| self.gaps[at].is_ready_for(stream))
+            .or_else(|| self.best_fit(bytes, |gap| gap.is_ready_for(stream)))?;
         Some(self.cut(first, bytes))
     }
 
@@ -82,19 +113,19 @@ impl<S: Timeline> FreeList<S> {
 
     /// What the host must wait for to use every range.
     pub fn pending(&self) -> Vec<Mark<S>> {
-        let marks = self.0.iter().filter_map(|gap| gap.mark.as_ref());
+        let marks = self.gaps.iter().filter_map(|gap| gap.mark.as_ref());
         marks.filter(|mark| mark.is_pending()).cloned().collect()
     }
 
     /// The free bytes that `stream` cannot use without a wait.
     pub fn busy_bytes(&self, stream: Option<&S>) -> usize {
-        self.0.iter().filter(|gap| !gap.is_ready_for(stream)).map(|gap| gap.range.len()).sum()
+        self.gaps.iter().filter(|gap| !gap.is_ready_for(stream)).map(|gap| gap.range.len()).sum()
     }
 
     /// Asks the streams how far they are, forgets what has finished, and merges what is then alike.
     pub fn settle(&mut self) {
         let mut asked = Vec::new();
-        for gap in &mut self.0 {
+        for gap in &mut self.gaps {
             let Some(mark) = &gap.mark else { continue };
             if mark.is_pending() && !asked.contains(&mark.stream) {
                 // A stream that fails to answer counts as busy.
@@ -103,29 +134,31 @@ impl<S: Timeline> FreeList<S> {
             }
             gap.mark.take_if(|mark| !mark.is_pending());
         }
-        self.0.dedup_by(|next, gap| {
+        self.gaps.dedup_by(|next, gap| {
             let joins = gap.touches(next) && gap.mark.is_none() && next.mark.is_none();
             if joins {
                 gap.range.end = next.range.end;
             }
             joins
         });
+        self.sizes.0.clear();
+        self.sizes.0.extend(self.gaps.iter().map(|gap| (gap.range.len(), gap.range.start)));
+        self.sizes.0.sort_unstable();
     }
 
     /// Takes exactly `range` if, since the last [`Self::settle`], all of it is free and idle.
     pub fn take_idle(&mut self, range: Range<usize>) -> bool {
-        let found = self.0.iter().position(|gap| gap.range == range && gap.mark.is_none());
-        found.map(|at| self.0.remove(at)).is_some()
+        let found = self.gaps.iter().position(|gap| gap.range == range && gap.mark.is_none());
+        found.map(|at| self.cut(at, range.len())).is_some()
     }
 
     /// The first gap of the shortest run of usable neighbours that holds `bytes`.
-    #[inline]
     fn best_fit(&self, bytes: usize, usable: impl Fn(&Gap<S>) -> bool) -> Option<usize> {
         let (mut best, mut shortest, mut next) = (None, usize::MAX, 0);
-        while next < self.0.len() && shortest != bytes {
+        while next < self.gaps.len() && shortest != bytes {
             let (first, mut length) = (next, 0);
-            while let Some(gap) = self.0.get(next)
-                && (next == first || self.0[next - 1].touches(gap))
+            while let Some(gap) = self.gaps.get(next)
+                && (next == first || self.gaps[next - 1].touches(gap))
                 && usable(gap)
             {
                 length += gap.range.len();
@@ -140,19 +173,21 @@ impl<S: Timeline> FreeList<S> {
     }
 
     fn marks_of(&self, first: usize, bytes: usize) -> impl Iterator<Item = &Mark<S>> {
-        let end = self.0[first].range.start + bytes;
-        let gaps = self.0[first..].iter().take_while(move |gap| gap.range.start < end);
+        let end = self.gaps[first].range.start + bytes;
+        let gaps = self.gaps[first..].iter().take_while(move |gap| gap.range.start < end);
         gaps.filter_map(|gap| gap.mark.as_ref())
     }
 
     #[inline]
     fn cut(&mut self, first: usize, bytes: usize) -> usize {
-        let start = self.0[first].range.start;
+        let start = self.gaps[first].range.start;
         let end = start + bytes;
-        let whole = self.0[first..].iter().take_while(|gap| gap.range.end <= end).count();
-        self.0.drain(first..first + whole);
-        if let Some(rest) = self.0.get_mut(first) {
-            rest.range.start = rest.range.start.max(end);
+        let whole = self.gaps[first..].iter().take_while(|gap| gap.range.end <= end).count();
+        self.gaps.drain(first..first + whole).for_each(|gap| self.sizes.remove(&gap.range));
+        if let Some(rest) = self.gaps.get_mut(first).filter(|rest| rest.range.start < end) {
+            self.sizes.remove(&rest.range);
+            rest.range.start = end;
+            self.sizes.add(&rest.range);
         }
         start
     }
@@ -224,6 +259,10 @@ mod tests {
                     None
                 }
             };
+            let mut sizes =
+                Vec::from_iter(list.gaps.iter().map(|it| (it.range.len(), it.range.start)));
+            sizes.sort_unstable();
+            assert_eq!(sizes, list.sizes.0);
             let Some(start) = start else { continue };
             for byte in start..start + bytes {
                 assert!(!std::mem::replace(&mut taken[byte], true), "byte {byte} is given twice");
