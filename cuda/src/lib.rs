@@ -19,8 +19,8 @@ pub use graph::{Graph, Tensors};
 pub use storage::{AnyMemory, Device, Flag, Gpu, GpuMemory, Mapped, PageLocked, Pinned};
 pub use stream::{Event, Stream};
 pub use tensor::{
-    Buffer, CopyFrom, DeviceTensor, DeviceView, DeviceViewMut, Foreign, OnGpu, Transfer, ViewExt,
-    ViewMutExt,
+    Buffer, CopyFrom, DeviceTensor, DeviceView, DeviceViewMut, DynExt, Foreign, OnGpu, Transfer,
+    ViewExt, ViewMutExt,
 };
 
 /// What most programs need, `tenspan::prelude` included.
@@ -28,7 +28,7 @@ pub mod prelude {
     pub use tenspan::prelude::*;
 
     pub use crate::{
-        Buffer, CopyFrom, Device, DeviceTensor, DeviceView, DeviceViewMut, Gpu, Mapped, OnGpu,
-        Pinned, Transfer, ViewExt, ViewMutExt,
+        Buffer, CopyFrom, Device, DeviceTensor, DeviceView, DeviceViewMut, DynExt, Gpu, Mapped,
+        OnGpu, Pinned, Transfer, ViewExt, ViewMutExt,
     };
 }

@@ -3,6 +3,7 @@
 mod buffer;
 mod copy;
 mod create;
+mod dynamic;
 mod foreign;
 #[cfg(test)]
 mod races;
@@ -10,6 +11,7 @@ mod views;
 
 pub use buffer::Buffer;
 pub use copy::{CopyFrom, Transfer};
+pub use dynamic::DynExt;
 pub use foreign::Foreign;
 use tenspan::backend::Region;
 use tenspan::{RowMajor, Tensor, View, ViewMut};

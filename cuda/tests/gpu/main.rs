@@ -2,7 +2,12 @@
 
 mod abi;
 mod allocators;
+mod faults;
+mod foreign;
 mod graphs;
 mod kernels;
 mod prebuilt;
 mod signatures;
+mod storage;
+mod stress;
+mod transfers;
