@@ -3,8 +3,11 @@
 //! `gpu CASES.jsonl [--json]` times and checks a case file. `gpu --MODE [--json]` runs one of
 //! [`MODES`].
 
+mod allocation;
+mod baseline;
 mod cases;
 mod latency;
+mod transfers;
 
 use anyhow::{Result, bail};
 use tenspan_benches::Arguments;
@@ -12,7 +15,12 @@ use tenspan_cuda::Gpu;
 
 type Mode = fn(&Gpu, bool) -> Result<()>;
 
-const MODES: &[(&str, Mode)] = &[("--latency", latency::run), ("--first-use", latency::first_use)];
+const MODES: &[(&str, Mode)] = &[
+    ("--allocation", allocation::run),
+    ("--transfers", transfers::run),
+    ("--latency", latency::run),
+    ("--first-use", latency::first_use),
+];
 
 fn main() -> Result<()> {
     let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();

@@ -1,0 +1,56 @@
+//! Allocating and freeing tracked device memory, beside the driver's pooled pair.
+
+use std::ffi::c_void;
+use std::hint::black_box;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tenspan_cuda::alloc::{Arena, Blocks, Direct};
+use tenspan_cuda::{Buffer, Gpu};
+
+use crate::baseline::{Baseline, check};
+
+const BYTES: usize = 1 << 20;
+const RELEASE_THRESHOLD: u32 = 4;
+
+unsafe extern "C" {
+    safe fn cuDeviceGetDefaultMemPool(pool: &mut *mut c_void, device: i32) -> i32;
+    fn cuMemPoolSetAttribute(pool: *mut c_void, key: u32, value: &u64) -> i32;
+    fn cuMemAllocAsync(address: &mut u64, bytes: usize, stream: *mut c_void) -> i32;
+    fn cuMemFreeAsync(address: u64, stream: *mut c_void) -> i32;
+}
+
+pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
+    let (baseline, stream) = (Baseline::new(gpu, json)?, gpu.stream().as_raw());
+    baseline.bound(|| {
+        let mut pool = null_mut();
+        check(cuDeviceGetDefaultMemPool(&mut pool, baseline.device))?;
+        // SAFETY: the default pool is alive, and this attribute is a `u64`.
+        check(unsafe { cuMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &u64::MAX) })
+    })?;
+    let pair = || {
+        let mut address = 0;
+        // SAFETY: the stream is alive, and the block is freed once, unused.
+        unsafe {
+            check(cuMemAllocAsync(&mut address, BYTES, stream))?;
+            check(cuMemFreeAsync(address, stream))
+        }
+    };
+
+    let arena = || gpu.with_allocator(Arc::new(Arena::new(Direct::device(gpu))));
+    let blocks = gpu.with_allocator(Arc::new(Blocks::new(Direct::device(gpu), BYTES, 16)?))?;
+    let fragmented = arena()?;
+    let small = (0..2000).map(|at| Buffer::<u8>::with_capacity(&fragmented, 256 * (1 + at % 50)));
+    let _live: Vec<_> = small.collect::<Result<Vec<_>, _>>()?.into_iter().step_by(2).collect();
+    for (name, gpu) in [
+        ("pool", gpu),
+        ("arena", &arena()?),
+        ("arena with 1,000 gaps", &fragmented),
+        ("fixed blocks", &blocks),
+    ] {
+        let ours = || Buffer::<u8>::with_capacity(gpu, BYTES).map(|it| drop(black_box(it)));
+        baseline.compare(name, (None, 2000), ours, pair)?;
+    }
+    Ok(())
+}
