@@ -47,7 +47,8 @@ pub struct Kernel<P> {
     signature: PhantomData<fn(P)>,
 }
 
-impl<P: Signature> Kernel<P> {
+// The bound is on each method, so that a bad signature gives the trait's own message.
+impl<P> Kernel<P> {
     /// Compiles `source` for the GPU, or finds it in the cache, and takes the kernel `name`.
     ///
     /// The name may have a namespace and template arguments, as in `filters::blur<3>`. Template
@@ -56,7 +57,10 @@ impl<P: Signature> Kernel<P> {
     /// # Errors
     ///
     /// If NVRTC is missing, the source does not compile, or the kernel's parameters are not `P`.
-    pub fn compile(gpu: &Gpu, source: impl Into<Source>, name: &str) -> Result<Self> {
+    pub fn compile(gpu: &Gpu, source: impl Into<Source>, name: &str) -> Result<Self>
+    where
+        P: Signature,
+    {
         let loaded = Loaded::compile(gpu, source.into(), name, P::DECLARED)?;
         Ok(Self { loaded, signature: PhantomData })
     }
@@ -64,7 +68,10 @@ impl<P: Signature> Kernel<P> {
     /// Gives the errors of [`compile`](Self::compile) with NVRTC alone, for a test with no GPU.
     ///
     /// `arch` is a compute capability: 90 is 9.0.
-    pub fn check(source: impl Into<Source>, name: &str, arch: u32) -> Result<()> {
+    pub fn check(source: impl Into<Source>, name: &str, arch: u32) -> Result<()>
+    where
+        P: Signature,
+    {
         let program = Program::new(source.into(), name, P::DECLARED)?;
         let compiled = super::compile(&program.source, &program.names, Arch(arch));
         Ok(compiled.map(drop).map_err(|error| program.explain(error))?)
@@ -82,7 +89,10 @@ impl<P: Signature> Kernel<P> {
     /// # Safety
     ///
     /// A cubin or fatbin is what a compiler wrote, since the driver trusts the offsets in it.
-    pub unsafe fn load(gpu: &Gpu, image: impl AsRef<[u8]>, symbol: &str) -> Result<Self> {
+    pub unsafe fn load(gpu: &Gpu, image: impl AsRef<[u8]>, symbol: &str) -> Result<Self>
+    where
+        P: Signature,
+    {
         // SAFETY: the caller's promise.
         let loaded = unsafe { Loaded::load(gpu, image.as_ref(), symbol, P::DECLARED) }?;
         Ok(Self { loaded, signature: PhantomData })
@@ -90,7 +100,10 @@ impl<P: Signature> Kernel<P> {
 
     /// The C++ declarations of the structs in `P`, for a build with nvcc. They follow
     /// [`HEADER`](super::HEADER).
-    pub fn declarations() -> String {
+    pub fn declarations() -> String
+    where
+        P: Signature,
+    {
         let mut declarations = Declarations::default();
         P::DECLARED.iter().for_each(|declared| drop(declarations.parameter(declared)));
         declarations.text()
@@ -106,7 +119,10 @@ impl<P: Signature> Kernel<P> {
     /// With these arguments on this grid, the kernel touches only the elements of its views, writes
     /// none of an `In`, keeps no pointer past its end, and has no data race.
     #[inline]
-    pub unsafe fn launch(&self, arguments: impl Arguments<P>) -> Result<()> {
+    pub unsafe fn launch(&self, arguments: impl Arguments<P>) -> Result<()>
+    where
+        P: Signature,
+    {
         let leader = const {
             Declared::leader(P::DECLARED)
                 .expect("a kernel with no view needs a grid: use `launch_on`")

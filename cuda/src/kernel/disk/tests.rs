@@ -1,4 +1,5 @@
 use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::*;
@@ -93,13 +94,22 @@ fn a_folder_that_cannot_be_written_still_serves() {
 }
 
 #[test]
-fn writers_readers_and_eviction_race_harmlessly() {
+fn processes_that_write_read_and_evict_race_harmlessly() {
+    if let Some(folder) = std::env::var_os("TENSPAN_TEST_CACHE") {
+        let cache = DiskCache { folder: folder.into(), limit: 4500 };
+        return std::thread::scope(|scope| {
+            for seed in 0..3 {
+                let (cache, mut random) = (&cache, fastrand::Rng::with_seed(seed));
+                scope.spawn(move || (0..100).filter(|_| missed(cache, random.u8(..8))).count());
+            }
+        });
+    }
     let (_root, cache) = cache(4500);
-    std::thread::scope(|scope| {
-        for seed in 0..8 {
-            let (cache, mut random) = (&cache, fastrand::Rng::with_seed(seed));
-            scope.spawn(move || (0..100).filter(|_| missed(cache, random.u8(..8))).count());
-        }
-    });
-    assert!(fs::read_dir(&cache.folder).unwrap().count() <= 4);
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.arg("processes_that_write").env("TENSPAN_TEST_CACHE", &cache.folder);
+    for child in [(); 4].map(|()| child.stdout(Stdio::piped()).spawn().unwrap()) {
+        let output = child.wait_with_output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    }
+    assert!((1..=4).contains(&fs::read_dir(&cache.folder).unwrap().count()));
 }
