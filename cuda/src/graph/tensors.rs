@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tenspan::dynamic::{DynShared, DynTensor};
 use tenspan::{Element, Layout, Shape, Tensor};
 
 use crate::storage::{Flag, GpuMemory, Handle, Use};
@@ -10,8 +11,9 @@ use crate::tensor::Buffer;
 
 /// Tensors that a [`Graph`](super::Graph) owns or borrows.
 ///
-/// That is a device, pinned or mapped [`Tensor`] or [`Buffer`], a [`Flag`], and references, tuples,
-/// arrays, vectors, options and `Arc`s of them. Behind a `&` or an `Arc`, a tensor can only be read.
+/// That is a device, pinned or mapped [`Tensor`], [`Buffer`], [`DynTensor`] or [`DynShared`], a
+/// [`Flag`], and references, tuples, arrays, vectors, options and `Arc`s of them. Behind a `&` or an
+/// `Arc`, a tensor can only be read.
 #[diagnostic::on_unimplemented(
     message = "a graph cannot hold `{Self}`",
     note = "it holds whole device, pinned or mapped tensors, by value or by reference, and tuples, \
@@ -59,6 +61,18 @@ impl<T: Element, S: Shape, M: GpuMemory, L: Layout> Tensors for Tensor<T, S, M, 
 impl<T: Element, M: GpuMemory> Tensors for Buffer<T, M> {
     fn list(&self, held: &mut Held, exclusive: bool) {
         held.add(self.view().region().handle, exclusive);
+    }
+}
+
+impl<M: GpuMemory> Tensors for DynTensor<M> {
+    fn list(&self, held: &mut Held, exclusive: bool) {
+        held.add(self.region().handle, exclusive);
+    }
+}
+
+impl<M: GpuMemory> Tensors for DynShared<M> {
+    fn list(&self, held: &mut Held, _: bool) {
+        held.add(self.region().handle, false);
     }
 }
 

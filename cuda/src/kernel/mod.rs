@@ -12,6 +12,7 @@ mod launch;
 mod module;
 mod nvrtc;
 mod program;
+mod rust;
 mod signature;
 mod source;
 mod typed;

@@ -1,0 +1,60 @@
+//! Runs `#[kernel]` functions on the GPU.
+
+use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock};
+
+use smallvec::SmallVec;
+use tenspan::Result;
+use tenspan::backend::{Call, Entry, Site};
+use tenspan::kernel::Launch;
+
+use super::{Function, Module, launch};
+use crate::storage::{Device, Gpu, Handle, Queue, Use};
+
+/// A GPU's Rust kernels, by the address of their entry.
+#[derive(Default)]
+struct Entries(RwLock<HashMap<usize, Function>>);
+
+#[inline]
+fn function(gpu: &Gpu, entry: &'static Entry) -> Result<Function> {
+    let (entries, key) = (&gpu.cache::<Entries>().0, std::ptr::from_ref(entry).addr());
+    if let Some(function) = entries.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        return Ok(*function);
+    }
+    let (ptx, symbol) = entry.code()?;
+    // SAFETY: PTX is text, which the driver checks.
+    let function = unsafe { Module::load(gpu, ptx.as_bytes()) }?.function(symbol)?;
+    entries.write().unwrap_or_else(PoisonError::into_inner).insert(key, function);
+    Ok(function)
+}
+
+/// # Safety
+///
+/// As for [`Launch::launch`].
+unsafe fn run(call: &Call<'_, Handle>) -> Result<()> {
+    let op = call.entry.name;
+    let used = |&(handle, written)| if written { Use::write(handle) } else { Use::read(handle) };
+    let uses: SmallVec<[Use; 32]> = call.uses.iter().map(used).collect();
+    // SAFETY: the allocations are alive, and the queue stays in this call.
+    let queue = unsafe { Queue::pick(op, &uses) }?;
+    let function = function(queue.gpu, call.entry)?;
+    // SAFETY: `submit` orders the stream and binds the context of the module, which lives as long as
+    // the GPU. `Entry::code` has matched the PTX with the parameters, and the grids are checked.
+    unsafe {
+        queue.submit(op, &uses, |stream| {
+            call.for_each_grid(|grid, parameters| {
+                launch::check(op, &function, &grid)?;
+                launch::enqueue(op, &function, stream, &grid, parameters)
+            })
+        })
+    }
+}
+
+// SAFETY: each grid of the call is launched once, in a step that tracks all of its memory.
+unsafe impl Launch for Device {
+    #[inline]
+    unsafe fn launch(call: &Call<'_, Handle>, _: impl Fn(&Site<'_>) + Sync) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { run(call) }
+    }
+}
