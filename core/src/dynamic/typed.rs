@@ -3,10 +3,11 @@
 use super::owner::Storage;
 use super::{Access, DynTensor, DynView, DynViewMut, Dynamic};
 use crate::layout::Region;
+use crate::shape::ConstShape;
 use crate::view::Raw;
 use crate::{
-    Element, Error, Layout, Memory, NamedLayout, Rejected, Result, Shape, Span, Strided, Tensor,
-    View, ViewMut,
+    Element, Error, Inline, Layout, Memory, NamedLayout, Rejected, Result, Shape, Span, Strided,
+    Tensor, View, ViewMut,
 };
 
 impl<A: Access, M: Memory> Dynamic<A, M> {
@@ -97,5 +98,11 @@ impl<'a, T: Element, S: Shape, L: Layout, M: Memory> From<&'a mut Tensor<T, S, M
 {
     fn from(tensor: &'a mut Tensor<T, S, M, L>) -> Self {
         tensor.view_mut().into()
+    }
+}
+
+impl<'a, T: Element, S: ConstShape> From<&'a Inline<T, S>> for DynView<'a> {
+    fn from(tensor: &'a Inline<T, S>) -> Self {
+        tensor.view().into()
     }
 }

@@ -15,9 +15,14 @@ pub struct Offsets {
 
 impl Offsets {
     /// The offsets from the first element of `geometry`.
-    #[inline]
+    #[inline(always)]
     pub fn new(geometry: &Geometry) -> Self {
         let (mut extents, mut strides, mut loops) = ([1; MAX_RANK], [0isize; MAX_RANK], 0);
+        // With constant indices only, a kernel keeps the odometer in registers.
+        if let [left] = *geometry.extents {
+            (extents[0], strides[0]) = (left, geometry.strides[0]);
+            return Self { next: 0, left, extents, strides, index: [0; MAX_RANK] };
+        }
         for (axis, &extent) in geometry.extents.iter().enumerate().rev() {
             let stride = geometry.strides[axis];
             if extent == 1 {

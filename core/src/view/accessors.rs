@@ -9,7 +9,8 @@ use crate::shape::Extents;
 use crate::{Element, Layout, Memory, Shape};
 
 /// Panics for an index that does not lie inside a shape.
-#[cold]
+#[cfg_attr(not(target_arch = "nvptx64"), cold)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[track_caller]
 pub fn out_of_range<S: Shape>(index: impl crate::shape::IndexOf<S>, shape: S) -> ! {
     #[track_caller]

@@ -77,6 +77,9 @@ fn isolate(command: &mut Command, build: &Build, folder: &Path, source: &Path) {
         &format!("-Ctarget-cpu=sm_{}", build.arch),
         "--cfg=tenspan_build",
         "-Zcrate-attr=feature(abi_ptx)",
+        // A panic is then a trap where it stands, with no call and no message on the stack.
+        "-Zunstable-options",
+        "-Cpanic=immediate-abort",
         // Merged kernels would be aliases, which PTX does not allow.
         "-Zmerge-functions=disabled",
         // Code that only the host uses is dead here, which must not fail the build.

@@ -26,14 +26,12 @@ pub fn saxpy(a: f32, x: View<f32, shape![_]>, mut y: Slot<f32, shape![_]>) {
     *y += a * x[y.index()];
 }
 
-/// The five-point Laplacian, with clamped edges.
+/// The five-point Laplacian. `out` is two smaller than `image` on each axis.
 #[kernel]
 pub fn stencil(image: View<f32, shape![_, _], Pitched>, mut out: Slot<f32, shape![_, _], Pitched>) {
-    let ([y, x], (height, width)) = (out.index(), image.shape());
-    let centre = image[[y, x]];
-    let (up, down) = (y.saturating_sub(1), (y + 1).min(height - 1));
-    let (left, right) = (x.saturating_sub(1), (x + 1).min(width - 1));
-    *out = image[[up, x]] + image[[down, x]] + image[[y, left]] + image[[y, right]] - 4.0 * centre;
+    let [y, x] = out.index();
+    let at = |down, right| image[[y + down, x + right]];
+    *out = at(0, 1) + at(1, 0) + at(1, 2) + at(2, 1) - 4.0 * at(1, 1);
 }
 
 /// Resizes a picture: bilinear, with half-pixel centres and clamped edges.
@@ -43,24 +41,26 @@ pub fn resize(
     mut out: Slot<[f32; 3], shape![{ SIDE }, { SIDE }]>,
 ) {
     let ([y, x], (height, width)) = (out.index(), photo.shape());
-    *out = [0.0; 3];
-    for (row, row_weight) in taps(y, height) {
-        for (column, column_weight) in taps(x, width) {
-            let Rgb { r, g, b } = photo[[row, column]];
-            for (sum, value) in out.iter_mut().zip([r, g, b]) {
-                *sum += row_weight * column_weight * f32::from(value);
-            }
-        }
-    }
+    let ((top, bottom, down), (left, right, across)) = (taps(y, height), taps(x, width));
+    let pixel = |y, x| {
+        let Rgb { r, g, b } = photo[[y, x]];
+        [r, g, b].map(f32::from)
+    };
+    let row = |y| mix(pixel(y, left), pixel(y, right), across);
+    *out = mix(row(top), row(bottom), down);
 }
 
-/// The two pixels around an output's centre, with their weights. Integers keep the position exact
-/// in a picture of any size.
-fn taps(at: usize, extent: usize) -> [(usize, f32); 2] {
+fn mix(from: [f32; 3], to: [f32; 3], share: f32) -> [f32; 3] {
+    core::array::from_fn(|channel| from[channel] + share * (to[channel] - from[channel]))
+}
+
+/// The two pixels around an output's centre, and the share of the second. Integers keep the position
+/// exact in a picture of any size.
+fn taps(at: usize, extent: usize) -> (usize, usize, f32) {
     const STEPS: usize = 2 * SIDE;
     let position = ((2 * at + 1) * extent).saturating_sub(SIDE);
-    let (low, weight) = (position / STEPS, (position % STEPS) as f32 / STEPS as f32);
-    [(low, 1.0 - weight), ((low + 1).min(extent - 1), weight)]
+    let (low, share) = (position / STEPS, (position % STEPS) as f32 / STEPS as f32);
+    (low, (low + 1).min(extent - 1), share)
 }
 
 /// Counts each value.

@@ -27,12 +27,12 @@ pub fn saxpy_covers_any_length(on: &impl Machine) -> Result<()> {
 
 pub fn the_stencil_follows_the_pitch(on: &impl Machine) -> Result<()> {
     for (height, width) in [(1usize, 1usize), (3, 70), (37, 45)] {
-        let image = noise::<f32, _>((height, width))?;
+        let image = noise::<f32, _>((height + 2, width + 2))?;
         let mut out = on.put_pitched(&Tensor::zeros((height, width))?)?;
         safe::stencil::launch(on.put_pitched(&image)?.view(), out.view_mut())?;
         let expected = Tensor::from_fn((height, width), |[y, x]| {
-            let around = [[y.wrapping_sub(1), x], [y + 1, x], [y, x.wrapping_sub(1)], [y, x + 1]];
-            around.iter().filter_map(|&at| image.get(at)).map(|it| it - image[[y, x]]).sum::<f32>()
+            let around = [[y, x + 1], [y + 1, x], [y + 1, x + 2], [y + 2, x + 1]];
+            around.iter().map(|&at| image[at] - image[[y + 1, x + 1]]).sum::<f32>()
         })?;
         assert_eq!(on.get(&out)?, expected.as_slice());
     }
