@@ -31,7 +31,7 @@ pub use element::{
 };
 pub use error::{Error, Rejected, Result};
 pub use half::{bf16, f16};
-pub use layout::{ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided};
+pub use layout::{ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides};
 pub use memory::{Host, Memory, OnHost};
 pub use ops::space::{Reducer, Space};
 pub use ops::{Expr, Lazy, Operand, Parts, concat, reduce, stack};

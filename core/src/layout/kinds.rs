@@ -21,6 +21,24 @@ use crate::shape::{MAX_RANK, Shape};
 )]
 pub trait Layout: Kind {}
 
+/// The strides in bytes of a `View<T, S, L>`, if `S` has rank `RANK` and they are all constant.
+///
+/// ```
+/// use tenspan::{const_strides, prelude::*};
+///
+/// const STRIDES: [isize; 2] = const_strides::<f32, shape![_, 6], RowMajor, 2>().unwrap();
+/// assert_eq!(STRIDES, [24, 4]);
+/// ```
+pub const fn const_strides<T: Element, S: Shape, L: Layout, const RANK: usize>() -> Option<[isize; RANK]> {
+    let (mut strides, mut axis) = ([0; RANK], 0);
+    while axis < RANK {
+        let Some(stride) = <StridesOf<L, T, S>>::OUTLINE.extent(axis) else { return None };
+        strides[axis] = stride as isize;
+        axis += 1;
+    }
+    if S::RANK == RANK { Some(strides) } else { None }
+}
+
 pub trait Kind: Send + Sync + Unpin + 'static {
     const NAME: &'static str;
     /// The byte strides, as the bits of `isize` values.

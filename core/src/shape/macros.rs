@@ -119,9 +119,9 @@ macro_rules! axes {
         const _: () = if let ::core::option::Option::Some(axis) =
             $crate::backend::repeated(&[$($axis),+])
         {
-            $crate::__fail!($crate::__message!(
+            $crate::__message!(
                 "axis ", axis, " occurs twice in [", ::core::stringify!($($axis),+), "]"
-            ))
+            ).fail()
         };
         ($($crate::Axis::<$axis>,)+)
     }};
@@ -145,11 +145,7 @@ macro_rules! axes {
 #[macro_export]
 macro_rules! shape_assert {
     ($condition:expr, $($part:expr),+ $(,)?) => {
-        const {
-            if !$condition {
-                $crate::__fail!($crate::__message!($($part),+))
-            }
-        }
+        const { if !$condition { $crate::__message!($($part),+).fail() } }
     };
 }
 
@@ -161,12 +157,4 @@ macro_rules! __message {
         $(let message = $crate::backend::Part($part).after(message);)+
         message
     }};
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __fail {
-    ($message:expr) => {
-        ::core::panic!("{}", $message.as_str())
-    };
 }

@@ -25,6 +25,12 @@ impl Message {
         }
     }
 
+    // With `track_caller`, the compiler's error shows no line of the standard library.
+    #[track_caller]
+    pub const fn fail(&self) -> ! {
+        panic!("{}", self.as_str())
+    }
+
     const fn bytes(mut self, text: &[u8]) -> Self {
         if text.len() <= CAPACITY - self.len {
             self.bytes.split_at_mut(self.len).1.split_at_mut(text.len()).0.copy_from_slice(text);

@@ -7,6 +7,7 @@
 
 mod axis;
 pub(crate) mod computed;
+mod decoy;
 mod dim;
 mod extents;
 mod fixed;

@@ -1,7 +1,6 @@
 //! Which shapes go together, and what they give.
 //!
-//! Each shape-level impl is `do_not_recommend`, so that a mistake gives one error, which names both
-//! whole shapes. Computed extents pass here, and are compared when the program is built.
+//! Computed extents pass here, and are compared when the program is built.
 
 use super::computed::{Computed, Formula};
 use super::list::{Append, List, NonEmpty};

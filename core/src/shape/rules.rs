@@ -14,14 +14,17 @@ pub type Verdict = Option<Message>;
 /// directly into the public function.
 macro_rules! prove {
     ($verdict:expr) => {
-        const {
-            if let Some(message) = $verdict {
-                panic!("{}", message.as_str())
-            }
-        }
+        const { $crate::shape::rules::holds($verdict) }
     };
 }
 pub(crate) use prove;
+
+#[track_caller]
+pub const fn holds(verdict: Verdict) {
+    if let Some(message) = verdict {
+        message.fail()
+    }
+}
 
 /// The result of a `try_` twin whose rule was proved. What is left is a run-time index that is out
 /// of range, or a size that overflows.

@@ -26,11 +26,18 @@ macro_rules! same_values {
         const INPUTS: usize = N::INPUTS;
         const IN_PLACE: bool = N::IN_PLACE;
         const IS_COPY: bool = N::IS_COPY;
+        const ROUNDED: bool = N::ROUNDED;
 
         #[inline(always)]
         unsafe fn get(&self, runs: &[*const u8], at: usize) -> N::Element {
             // SAFETY: the inputs are the source's.
             unsafe { self.source.get(runs, at) }
+        }
+
+        #[inline(always)]
+        unsafe fn get_unrounded(&self, runs: &[*const u8], at: usize) -> f32 {
+            // SAFETY: as in `get`.
+            unsafe { self.source.get_unrounded(runs, at) }
         }
     };
 }

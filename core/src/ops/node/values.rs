@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp};
 use crate::ops::lower::{AxisMap, Lowering, Node, Step};
-use crate::{Element, Error, Extents, Mask, Memory, OnHost, Result, Scalar};
+use crate::{DType, Element, Error, Extents, Mask, Memory, OnHost, Result, Scalar};
 
 /// An operation as a type, so that the host's loop is compiled for it.
 pub trait Kind<Op>: Copy {
@@ -92,7 +92,7 @@ pub struct Map<F, N>(pub(in crate::ops) N, pub(in crate::ops) F);
 
 // A closure has no step: only the host runs it, and the host computes with `get`.
 macro_rules! of_one {
-    ($([$($generics:tt)*] $Node:ty => $Element:ty, $step:expr, |$this:ident, $a:ident| $value:expr;)*) => {$(
+    ($([$($generics:tt)*] $Node:ty => $Element:ty, $step:expr, |$this:ident, $a:ident| $value:expr $(, {$($more:tt)*})?;)*) => {$(
         // SAFETY: the argument's program and inputs, and one step from its type to `Element`.
         unsafe impl<$($generics)*> Node for $Node {
             type Element = $Element;
@@ -119,6 +119,8 @@ macro_rules! of_one {
                 let $a = unsafe { $this.0.get(runs, at) };
                 $value
             }
+
+            $($($more)*)?
         }
     )*};
 }
@@ -128,7 +130,15 @@ of_one! {
     Unary<K, N> => N::Element, Some(Step::Unary(K::OP)), |self, a| a.unary(K::OP);
 
     [U: Scalar, N: Node<Element: Scalar>]
-    Cast<U, N> => U, Some(Step::Cast(U::DTYPE)), |self, a| a.cast();
+    Cast<U, N> => U, Some(Step::Cast(U::DTYPE)), |self, a| a.cast(), {
+        const ROUNDED: bool = matches!(U::DTYPE, DType::F16);
+
+        #[inline(always)]
+        unsafe fn get_unrounded(&self, runs: &[*const u8], at: usize) -> f32 {
+            // SAFETY: the caller's promise.
+            unsafe { self.0.get(runs, at) }.cast()
+        }
+    };
 
     [U: Element, F: Fn(N::Element) -> U + Copy + Sync, N: Node<Memory: OnHost>]
     Map<F, N> => U, None, |self, a| (self.1)(a);

@@ -1,0 +1,7 @@
+use tenspan::prelude::*;
+
+fn main() -> tenspan::Result<()> {
+    let x = Tensor::<f32, _>::zeros(extents![4, 6])?;
+    let _ = x.view().reshape(extents![_, _]);
+    Ok(())
+}

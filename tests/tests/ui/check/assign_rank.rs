@@ -1,0 +1,7 @@
+use tenspan::prelude::*;
+
+pub fn mistake(mut out: ViewMut<f32, shape![4]>, a: View<f32, shape![3, 4]>) {
+    let _ = out.assign(a);
+}
+
+fn main() {}

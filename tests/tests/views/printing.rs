@@ -1,0 +1,41 @@
+//! `Display` and `Debug`.
+
+use tenspan::prelude::*;
+
+dim!(Batch);
+
+#[test]
+fn values_line_up_as_in_numpy() -> tenspan::Result<()> {
+    let x = (Host::arange::<i32, _>(extents![2, 2, 3]) * 5 - 10).eval()?;
+    assert_eq!(x.to_string(), "[[[-10  -5   0]\n  [  5  10  15]]\n\n [[ 20  25  30]\n  [ 35  40  45]]]");
+    let y = Inline::matrix([[1.0, -0.25], [100.5, f32::NAN]]);
+    assert_eq!(y.to_string(), "[[  1.0   -0.25]\n [100.5  NaN   ]]");
+    assert_eq!(format!("{:.1}", y.at(0)), "[ 1.0 -0.2]");
+    assert_eq!(Inline::vector([f16::from_f32(0.1)]).to_string(), "[0.1]");
+    assert_eq!(Tensor::full((), 7)?.to_string(), "7");
+    assert_eq!(Tensor::<u8, _>::zeros((2, 0))?.to_string(), "[]");
+    Ok(())
+}
+
+#[test]
+fn long_rows_wrap_and_large_tensors_lose_their_middle() -> tenspan::Result<()> {
+    let row = Host::arange::<u8, _>(extents![30]).eval()?.to_string();
+    assert!(row.ends_with("22 23\n 24 25 26 27 28 29]"), "{row}");
+    let one = Inline::vector([1u8]);
+    let huge = one.view().try_broadcast((1 << 30, 1 << 30))?.to_string();
+    assert_eq!(huge, format!("[{0}\n {0}\n {0}\n ...\n {0}\n {0}\n {0}]", "[1 1 1 ... 1 1 1]"));
+    Ok(())
+}
+
+#[test]
+fn debug_states_the_type_and_needs_no_bound_on_the_element() -> tenspan::Result<()> {
+    #[derive(Element, Clone, Copy)]
+    #[repr(C)]
+    struct Hit {
+        at: [u8; 2],
+        found: Mask,
+    }
+    let x = Tensor::full(extents![Batch(1), 1], Hit { at: [3, 4], found: Mask::TRUE })?;
+    assert_eq!(format!("{x:?}"), "Hit [Batch(1), 1] row-major in host memory:\n[[([3, 4], true)]]");
+    Ok(())
+}

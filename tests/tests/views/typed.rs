@@ -1,0 +1,150 @@
+//! Each operation keeps its constants, and the constant strides in its type reach the right elements.
+
+use tenspan::prelude::*;
+use tenspan::shape::{DynAxis, Permutation};
+
+dim!(Batch, Time);
+
+#[derive(Element, Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+struct Rgb {
+    r: u8,
+    g: u8,
+    b: u8,
+}
+
+fn counting<S: Shape>(shape: S) -> Tensor<i32, S> {
+    Host::arange(shape).eval().unwrap()
+}
+
+/// The view has the constant shape, is one pointer, and holds what `Strided` arithmetic gives.
+macro_rules! constant {
+    ($x:ident $(.$op:ident($($argument:expr),*))+ $(=> $half:tt)?, [$($extent:tt),*]) => {{
+        let ours = $x.view()$(.$op($($argument),*))+$(.$half)?;
+        let plain = $x.view().into_strided()$(.$op($($argument),*))+$(.$half)?;
+        let ours: View<i32, shape![$($extent),*], _> = ours.into_shape();
+        assert_eq!(size_of_val(&ours), size_of::<usize>());
+        assert_eq!(ours, plain);
+    }};
+}
+
+#[test]
+fn constant_shapes_and_strides_stay_constant() {
+    macro_rules! all {
+        ($x:ident) => {
+            constant!($x.at(1), [4, 6]);
+            constant!($x.index_axis(Last, 5), [2, 4]);
+            constant!($x.narrow(Axis::<1>, Const::<1>, Const::<2>), [2, 2, 6]);
+            constant!($x.flip(Last).flip(Axis::<0>).at(0), [4, 6]);
+            constant!($x.split_at(Last, Const::<2>) => 1, [2, 4, 4]);
+            constant!($x.permute(axes![2, 0, 1]).transpose(), [6, 4, 2]);
+            constant!($x.flip(Last).diagonal(), [2, 4]);
+            constant!($x.insert_axis(Axis::<1>).broadcast(extents![3, 2, 5, 4, 6]), [3, 2, 5, 4, 6]);
+            constant!($x.insert_axis(Last).remove_axis(Last), [2, 4, 6]);
+            constant!($x.transpose().unflatten(Axis::<1>, extents![_, 2]), [2, 3, 2, 4]);
+            constant!($x.tiles(extents![1, 2, 3]), [2, 2, 2, 1, 2, 3]);
+            constant!($x.tile(extents![2, 3, 2], [0, 0, 2]), [2, 3, 2]);
+            constant!($x.chunks(Last, Const::<4>) => 0, [2, 4, 1, 4]);
+            constant!($x.chunks(Axis::<0>, Const::<1>) => 0, [2, 1, 4, 6]);
+            constant!($x.chunks(Last, Const::<4>) => 1, [2, 4, 2]);
+            constant!($x.windows(Last, Const::<3>, Const::<2>), [2, 4, 2, 3]);
+        };
+    }
+    let rows = counting(extents![2, 4, 6]);
+    let columns = Tensor::col_major(rows.to_vec(), rows.shape()).unwrap();
+    all!(rows);
+    all!(columns);
+    assert_eq!((columns[[1, 0, 0]], columns[[0, 1, 0]], columns[[0, 0, 1]]), (1, 2, 8));
+}
+
+#[test]
+fn arithmetic_works_at_the_size_of_real_pictures() -> tenspan::Result<()> {
+    let frame = Tensor::<u8, _>::zeros(extents![1080, 1920, 3])?;
+    let _: View<u8, shape![6_220_800]> = frame.view().flatten().into_shape();
+    let _: View<u8, shape![2_073_600, 3]> = frame.view().flatten_axes(Axis::<0>, Axis::<1>).into_shape();
+    let (a, b) = (counting(extents![224, 3]), counting(extents![4, 3]));
+    let joined: Tensor<i32, shape![228, 3]> = a.concat(Axis::<0>, &b)?.into_shape();
+    assert_eq!((joined[[223, 2]], joined[[224, 0]], joined[[227, 2]]), (671, 0, 11));
+    Ok(())
+}
+
+#[test]
+fn names_pick_axes_and_survive() -> tenspan::Result<()> {
+    let x = counting(extents![Batch(2), Time(5), 3]);
+    assert_eq!(x.view().slice(Time, 1..3)?.shape(), extents![Batch(2), Time(2), 3]);
+    assert_eq!(x.view().step_by(Time, -2)?.shape(), extents![Batch(2), Time(3), 3]);
+    assert_eq!(x.view().permute((Time, Last, Batch)).shape(), extents![Time(5), 3, Batch(2)]);
+    assert_eq!(x.view().try_split_at(Batch, 1)?.1.shape(), extents![Batch(1), Time(5), 3]);
+    assert_eq!(x.concat(Batch, &x)?.shape(), extents![Batch(4), Time(5), 3]);
+    assert_eq!(tenspan::concat(Time, [&x, &x, &x])?.shape(), extents![Batch(2), Time(15), 3]);
+    assert_eq!(x.sum((Batch, Last))?.shape(), extents![Time(5)]);
+    assert_eq!(x.max(Keep(Time))?.shape(), extents![Batch(2), Unit, 3]);
+    assert_eq!(x.extent(Time), 5);
+    Ok(())
+}
+
+#[test]
+fn axes_can_be_chosen_at_run_time() -> tenspan::Result<()> {
+    let x = counting(extents![2, 3, 4]);
+    assert_eq!(x.sum(DynAxis::new(1)?)?, x.sum(Axis::<1>)?);
+    assert_eq!(x.sum(Keep(DynAxis::new(2)?))?.shape(), (2, 3, 1));
+    assert_eq!(x.permute(Permutation::new([2, 0, 1])?).eval()?, x.view().permute(axes![2, 0, 1]));
+    Ok(())
+}
+
+#[test]
+fn rank_eight_and_rank_zero_are_ordinary() -> tenspan::Result<()> {
+    let x = counting(extents![2, 1, 2, 1, 2, 1, 2, 3]);
+    let turned = x.view().permute(axes![7, 6, 5, 4, 3, 2, 1, 0]);
+    assert_eq!(turned[[2, 1, 0, 0, 0, 1, 0, 1]], x[[1, 0, 1, 0, 0, 0, 1, 2]]);
+    assert_eq!(turned.sum(..)?.item()?, 47 * 48 / 2);
+
+    let one = Tensor::full((), 7)?;
+    assert_eq!((one.len(), one[[]], one.item()?), (1, 7, 7));
+    assert_eq!(one.view().broadcast(extents![2]).to_vec(), [7, 7]);
+    assert_eq!(one.view().reshape(extents![1, _]).extents(), [1, 1]);
+    Ok(())
+}
+
+#[test]
+fn pixels_turn_into_channels_and_back() -> tenspan::Result<()> {
+    // A pitch of 8 is no multiple of a pixel.
+    let mut bytes: Vec<u8> = (0..14).collect();
+    let mut pixels = ViewMut::pitched(&mut bytes, extents![2, 2, 3], 8)?.pack::<Rgb>();
+    assert_eq!(pixels[[1, 1]], Rgb { r: 11, g: 12, b: 13 });
+    assert_eq!((pixels.pitch(), pixels.logical_bytes(), pixels.span_bytes()), (8, 12, 14));
+    assert!(pixels.element_strides().is_err());
+
+    let region: View<Rgb, shape![2, _], Pitched> = pixels.view().slice(Last, 1..)?;
+    let channels: View<u8, shape![2, _, 3], Pitched> = region.unpack();
+    assert_eq!(channels.at(1).as_slice(), [11, 12, 13]);
+    assert_eq!(region.bytes(), channels);
+
+    pixels.view_mut().field(Rgb::G).fill(99)?;
+    assert_eq!(bytes, [0, 99, 2, 3, 99, 5, 6, 7, 8, 99, 10, 11, 99, 13]);
+    assert_eq!(Inline::vector([1.0f32]).view().reinterpret::<u32>()[0], 0x3f80_0000);
+    Ok(())
+}
+
+#[test]
+fn halves_are_written_from_two_threads() {
+    let mut x = Inline::<u8, shape![2, 3]>::zeros();
+    let (mut left, mut right) = x.view_mut().split_at(Last, Const::<1>);
+    std::thread::scope(|scope| {
+        scope.spawn(|| left.fill(1).unwrap());
+        scope.spawn(|| right.fill(2).unwrap());
+    });
+    assert_eq!(x.into_array(), [[1, 2, 2], [1, 2, 2]]);
+}
+
+#[test]
+fn owners_change_type_without_a_copy() -> tenspan::Result<()> {
+    let data = vec![0u16; 12];
+    let address = data.as_ptr();
+    let x = Tensor::from_vec(data, (3, 4))?;
+    let x = x.try_into_shape::<shape![4, 3]>().unwrap_err().value;
+    let x = x.try_into_shape::<shape![3, 4]>()?.reshape(extents![_, 2]).into_dyn().into_strided();
+    let data = x.try_into_layout::<RowMajor>()?.into_vec();
+    assert_eq!((data.as_ptr(), data.len()), (address, 12));
+    Ok(())
+}
