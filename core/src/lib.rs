@@ -1,7 +1,10 @@
 //! Tensors with element type, shape, layout and memory space in the type.
 
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math, stdarch_nvptx))]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(asm_experimental_arch, core_float_math, stdarch_nvptx)
+)]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -31,7 +34,9 @@ pub use element::{
 };
 pub use error::{Error, Rejected, Result};
 pub use half::{bf16, f16};
-pub use layout::{ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides};
+pub use layout::{
+    ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
+};
 pub use memory::{Host, Memory, OnHost};
 pub use ops::space::{Reducer, Space};
 pub use ops::{Expr, Lazy, Operand, Parts, concat, reduce, stack};

@@ -38,7 +38,8 @@ fn a_convolution_computes_its_output_extents() -> tenspan::Result<()> {
 #[test]
 fn heads_are_a_view_with_a_constant_width() -> tenspan::Result<()> {
     let x = Host::arange::<i32, _>(extents![Batch(2), 6]).eval()?;
-    let heads: View<i32, shape![3, Batch, 2], Strided> = split_heads::<3, 6, _, _, _, _>(x.view()).into_shape();
+    let heads: View<i32, shape![3, Batch, 2], Strided> =
+        split_heads::<3, 6, _, _, _, _>(x.view()).into_shape();
     assert_eq!(heads.at(1).to_vec(), [2, 3, 8, 9]);
     Ok(())
 }

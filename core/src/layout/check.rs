@@ -48,13 +48,18 @@ impl<H> Region<H> {
         if packed_size(op, shape, element_size)? == 0 {
             return Ok(0..0);
         }
+        let span = span(&shape, &self.strides, element_size).ok_or(Error::Overflow {
+            op,
+            shape,
+            element_size,
+        })?;
         let taken = shape.iter().zip(self.strides).filter(|&(&extent, _)| extent > 1);
         let mut values =
             taken.map(|(_, stride)| stride.unsigned_abs()).chain([self.address.addr()]);
         if let Some(value) = values.find(|value| !value.is_multiple_of(align)) {
             return Err(Error::Misaligned { op, value, align });
         }
-        span(&shape, &self.strides, element_size).ok_or(Error::Overflow { op, shape, element_size })
+        Ok(span)
     }
 
     /// As `validate`, and also refuses null, and overlap in a region that is to be written.

@@ -29,7 +29,8 @@ pub trait Layout: Kind {}
 /// const STRIDES: [isize; 2] = const_strides::<f32, shape![_, 6], RowMajor, 2>().unwrap();
 /// assert_eq!(STRIDES, [24, 4]);
 /// ```
-pub const fn const_strides<T: Element, S: Shape, L: Layout, const RANK: usize>() -> Option<[isize; RANK]> {
+pub const fn const_strides<T: Element, S: Shape, L: Layout, const RANK: usize>()
+-> Option<[isize; RANK]> {
     let (mut strides, mut axis) = ([0; RANK], 0);
     while axis < RANK {
         let Some(stride) = <StridesOf<L, T, S>>::OUTLINE.extent(axis) else { return None };

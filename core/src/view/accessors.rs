@@ -101,6 +101,12 @@ macro_rules! readers {
                 self.raw().with_layout::<T, $crate::RowMajor>("is_contiguous").is_ok()
             }
 
+            /// The type in words: `f32 [Batch(2), 3] row-major in host memory`.
+            pub fn describe(&self) -> impl core::fmt::Display {
+                let shape = self.shape();
+                core::fmt::from_fn(move |f| $crate::view::format::describe::<T, S, $L, $M>(shape, f))
+            }
+
             /// The address, in this memory, of the element whose indices are all zero.
             ///
             /// Work that goes through it is not ordered with tenspan's.

@@ -14,27 +14,34 @@ const THRESHOLD: usize = 1000;
 const EDGE: usize = 3;
 const LINE: usize = 75;
 
-/// Writes `f32 [Batch(2), 3] row-major in host memory`, and then the values if they can be read.
-pub fn debug<T: Element, S: Shape, L: Layout, M: Memory>(
-    view: View<T, S, L, M>,
+/// Writes `f32 [Batch(2), 3] row-major in host memory`.
+pub fn describe<T: Element, S: Shape, L: Layout, M: Memory>(
+    shape: S,
     f: &mut Formatter<'_>,
 ) -> fmt::Result {
-    let region = view.region();
     write!(f, "{} [", T::DTYPE)?;
-    for (axis, extent) in region.extents.iter().enumerate() {
+    for (axis, extent) in shape.extents().iter().enumerate() {
         f.write_str(if axis > 0 { ", " } else { "" })?;
         match S::OUTLINE.name(axis) {
             Some(name) => write!(f, "{name}({extent})")?,
             None => write!(f, "{extent}")?,
         }
     }
-    write!(f, "] {} in {} memory", L::NAME, M::NAME)?;
+    write!(f, "] {} in {} memory", L::NAME, M::NAME)
+}
+
+/// Writes the description, and then the values if they can be read.
+pub fn debug<T: Element, S: Shape, L: Layout, M: Memory>(
+    view: View<T, S, L, M>,
+    f: &mut Formatter<'_>,
+) -> fmt::Result {
+    describe::<T, S, L, M>(view.shape(), f)?;
     if TypeId::of::<M>() != TypeId::of::<Host>() {
         return Ok(());
     }
     f.write_str(":\n")?;
     // SAFETY: the view borrows its region, which is in host memory.
-    unsafe { values(&region, f) }
+    unsafe { values(&view.region(), f) }
 }
 
 /// Writes the values in nested brackets, with their decimal points in line.

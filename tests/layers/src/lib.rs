@@ -92,7 +92,14 @@ impl<const K: usize, const S: usize, const P: usize> Convolution<K, S, P> {
 }
 
 /// Views `[tokens, FEATURES]` as `[HEADS, tokens, FEATURES / HEADS]`, in any memory.
-pub fn split_heads<const HEADS: usize, const FEATURES: usize, T: Element, N: Dim, L: Layout, M: Space>(
+pub fn split_heads<
+    const HEADS: usize,
+    const FEATURES: usize,
+    T: Element,
+    N: Dim,
+    L: Layout,
+    M: Space,
+>(
     x: View<T, shape![N, { FEATURES }], L, M>,
 ) -> View<T, shape![{ HEADS }, N, Quotient<Const<FEATURES>, Const<HEADS>>], Strided, M> {
     shape_assert!(
@@ -106,6 +113,7 @@ pub fn split_heads<const HEADS: usize, const FEATURES: usize, T: Element, N: Dim
         " heads"
     );
     // The `try_` twin keeps tenspan's own message from following the one above.
-    let split = x.try_unflatten(Last, extents![{ HEADS }, _]).expect("the heads divide the features");
+    let split =
+        x.try_unflatten(Last, extents![{ HEADS }, _]).expect("the heads divide the features");
     split.permute(axes![1, 0, 2]).into_strided().into_shape()
 }

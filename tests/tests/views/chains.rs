@@ -9,7 +9,10 @@ type Dyn3 = shape![_, _, _];
 type Ours<'a> = View<'a, u32, Dyn3, Strided>;
 
 #[track_caller]
-fn agree<S: Shape, D: Dimension>(ours: View<u32, S, impl Layout>, theirs: ndarray::ArrayView<u32, D>) {
+fn agree<S: Shape, D: Dimension>(
+    ours: View<u32, S, impl Layout>,
+    theirs: ndarray::ArrayView<u32, D>,
+) {
     assert_eq!(*ours.extents(), *theirs.shape());
     let expected: Vec<u32> = theirs.iter().copied().collect();
     assert!(ours.iter().eq(&expected), "`next` on {ours:?}");
@@ -83,7 +86,8 @@ fn finish(rng: &mut Rng, ours: Ours, theirs: ArrayView3<u32>) {
     }
 
     let at = rng.usize(..4);
-    let (wide, expected) = (ours.insert_axis(DynAxis::new(at).unwrap()), theirs.insert_axis(Nd(at)));
+    let (wide, expected) =
+        (ours.insert_axis(DynAxis::new(at).unwrap()), theirs.insert_axis(Nd(at)));
     agree(wide, expected);
     agree(wide.try_remove_axis(DynAxis::new(at).unwrap()).unwrap(), theirs);
     let target: [usize; 4] = std::array::from_fn(|axis| match expected.shape()[axis] {
@@ -99,7 +103,10 @@ fn finish(rng: &mut Rng, ours: Ours, theirs: ArrayView3<u32>) {
         Ok(windows) => {
             assert_eq!(windows.extent(outer), (0..=len - size).step_by(step).count());
             for (index, window) in windows.axis_iter(outer).enumerate() {
-                agree(window, theirs.slice_axis(nd, Slice::from(index * step..index * step + size)));
+                agree(
+                    window,
+                    theirs.slice_axis(nd, Slice::from(index * step..index * step + size)),
+                );
             }
         }
         Err(_) => assert!(size > len),
@@ -113,10 +120,14 @@ fn finish(rng: &mut Rng, ours: Ours, theirs: ArrayView3<u32>) {
     let tile = (rng.usize(1..3), rng.usize(1..3), rng.usize(1..4));
     let grid = (ours.extents()[0] / tile.0, ours.extents()[1] / tile.1, ours.extents()[2] / tile.2);
     let tiles = ours.try_tiles(tile);
-    assert_eq!(tiles.is_ok(), ours.extents() == [grid.0 * tile.0, grid.1 * tile.1, grid.2 * tile.2]);
+    assert_eq!(
+        tiles.is_ok(),
+        ours.extents() == [grid.0 * tile.0, grid.1 * tile.1, grid.2 * tile.2]
+    );
     for index @ [i, j, k] in grid.indices() {
         let (from, size) = ([i * tile.0, j * tile.1, k * tile.2], tile.extents());
-        let expected = theirs.slice_each_axis(|a| Slice::from(from[a.axis.0]..from[a.axis.0] + size[a.axis.0]));
+        let expected = theirs
+            .slice_each_axis(|a| Slice::from(from[a.axis.0]..from[a.axis.0] + size[a.axis.0]));
         agree(ours.tile(tile, index), expected);
         if let Ok(tiles) = tiles {
             agree(tiles.at(i).at(j).at(k), expected);
@@ -162,7 +173,8 @@ fn mutable_chains_write_the_same_elements_as_ndarray() {
     for seed in 0..400 {
         let rng = &mut Rng::with_seed(seed);
         let shape = (extent(rng), extent(rng), extent(rng));
-        let (mut tensor, mut array) = (Tensor::<u32, _>::zeros(shape).unwrap(), Array::zeros(shape));
+        let (mut tensor, mut array) =
+            (Tensor::<u32, _>::zeros(shape).unwrap(), Array::zeros(shape));
         let mut ours = tensor.view_mut().into_strided();
         let mut theirs: ArrayViewMut3<u32> = array.view_mut();
         for _ in 0..rng.usize(..6) {

@@ -125,8 +125,14 @@ fn errors_name_the_operation_and_the_shapes() -> tenspan::Result<()> {
     says(tenspan::stack(Last, [&a, &b]), "stack: shapes [3, 4] and [3, 5] do not match");
     says(x.try_broadcast((2, 4)), "broadcast: shapes [3, 4] and [2, 4] do not match");
     says(x.try_into_shape::<shape![_, 5]>(), "into_shape: shapes [3, 4] and [3, 5] do not match");
-    says(x.try_reshape((5, 2)), "reshape: shapes [3, 4] and [5, 2] do not hold the same number of elements");
-    says(x.try_reshape(extents![5, _]), "reshape: shape [3, 4] cannot be cut into pieces of [5, 1]");
+    says(
+        x.try_reshape((5, 2)),
+        "reshape: shapes [3, 4] and [5, 2] do not hold the same number of elements",
+    );
+    says(
+        x.try_reshape(extents![5, _]),
+        "reshape: shape [3, 4] cannot be cut into pieces of [5, 1]",
+    );
     says(x.try_tiles((2, 2)), "tiles: shape [3, 4] cannot be cut into pieces of [2, 2]");
     says(x.slice(Last, 2..=4), "slice: 2..5 is out of range for axis 1 of shape [3, 4]");
     says(x.step_by(Last, 0), "step_by: the step on axis 1 of shape [3, 4] is zero");
@@ -147,7 +153,9 @@ fn an_index_panic_names_the_index_the_shape_and_the_line() {
     let others = panic::take_hook();
     let this_thread = std::thread::current().id();
     panic::set_hook(Box::new(move |info| match (info.location(), info.payload_as_str()) {
-        (Some(at), Some(text)) if std::thread::current().id() == this_thread && at.file() == file!() => {
+        (Some(at), Some(text))
+            if std::thread::current().id() == this_thread && at.file() == file!() =>
+        {
             SEEN.lock().unwrap().push((text.into(), at.line()));
         }
         _ => others(info),

@@ -31,7 +31,9 @@ fn a_permuted_expression_carries_its_broadcast_operands() -> tenspan::Result<()>
     let x = Host::arange::<f32, _>(extents![2, 3, 4]).eval()?;
     let (mean, scale) = (Inline::vector([1.0, 2.0, 3.0, 4.0]), Inline::vector([1.0, 10.0]));
     let y = ((&x - &mean).permute(axes![2, 1, 0]) * &scale).transpose().cast::<i16>().eval()?;
-    let expected = Tensor::from_fn(extents![4, 2, 3], |[c, n, h]| ((x[[n, h, c]] - mean[c]) * scale[n]) as i16)?;
+    let expected = Tensor::from_fn(extents![4, 2, 3], |[c, n, h]| {
+        ((x[[n, h, c]] - mean[c]) * scale[n]) as i16
+    })?;
     assert_eq!(y, expected);
     Ok(())
 }

@@ -7,7 +7,10 @@ dim!(Batch);
 #[test]
 fn values_line_up_as_in_numpy() -> tenspan::Result<()> {
     let x = (Host::arange::<i32, _>(extents![2, 2, 3]) * 5 - 10).eval()?;
-    assert_eq!(x.to_string(), "[[[-10  -5   0]\n  [  5  10  15]]\n\n [[ 20  25  30]\n  [ 35  40  45]]]");
+    assert_eq!(
+        x.to_string(),
+        "[[[-10  -5   0]\n  [  5  10  15]]\n\n [[ 20  25  30]\n  [ 35  40  45]]]"
+    );
     let y = Inline::matrix([[1.0, -0.25], [100.5, f32::NAN]]);
     assert_eq!(y.to_string(), "[[  1.0   -0.25]\n [100.5  NaN   ]]");
     assert_eq!(format!("{:.1}", y.at(0)), "[ 1.0 -0.2]");

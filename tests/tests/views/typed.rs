@@ -61,7 +61,8 @@ fn constant_shapes_and_strides_stay_constant() {
 fn arithmetic_works_at_the_size_of_real_pictures() -> tenspan::Result<()> {
     let frame = Tensor::<u8, _>::zeros(extents![1080, 1920, 3])?;
     let _: View<u8, shape![6_220_800]> = frame.view().flatten().into_shape();
-    let _: View<u8, shape![2_073_600, 3]> = frame.view().flatten_axes(Axis::<0>, Axis::<1>).into_shape();
+    let _: View<u8, shape![2_073_600, 3]> =
+        frame.view().flatten_axes(Axis::<0>, Axis::<1>).into_shape();
     let (a, b) = (counting(extents![224, 3]), counting(extents![4, 3]));
     let joined: Tensor<i32, shape![228, 3]> = a.concat(Axis::<0>, &b)?.into_shape();
     assert_eq!((joined[[223, 2]], joined[[224, 0]], joined[[227, 2]]), (671, 0, 11));
