@@ -84,6 +84,7 @@ impl<T: Element, F: Element> Field<T, F> {
     /// # Panics
     ///
     /// If an `F` at that offset is misaligned or does not lie inside a `T`.
+    #[track_caller]
     pub const fn at(offset: usize) -> Self {
         // Through `DTYPE`, which rules out padding.
         let (whole, part) = const { (T::DTYPE.size(), F::DTYPE.size()) };

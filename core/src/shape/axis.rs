@@ -96,7 +96,7 @@ arguments! {
     [const I: usize] Axis<I> => Self;
     [] Last => Self;
     [] RangeFull => Self;
-    [F: Copy + Fn(usize) -> N, N: Name] F => N;
+    [F: Copy + Fn(usize) -> N, N: Name] F => F::Output;
     [const RANK: usize] DynAxis<RANK> => Self, |self| [self.0; MAX_RANK];
     [const RANK: usize] Permutation<RANK> => Self, |self| self.padded();
     [A: AxisArg] Keep<A> => Keep<A::Key>, |self| self.0.chosen();

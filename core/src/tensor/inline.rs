@@ -74,7 +74,7 @@ impl<T: Element, S: ConstShape> Inline<T, S> {
     }
 
     #[inline(always)]
-    fn describe(elements: NonNull<S::Array<T>>) -> Raw<S, RowMajor, Host> {
+    fn locate(elements: NonNull<S::Array<T>>) -> Raw<S, RowMajor, Host> {
         // An empty array has no size that would bound its other extents.
         const {
             let fits = match S::OUTLINE.extents() {
@@ -88,12 +88,12 @@ impl<T: Element, S: ConstShape> Inline<T, S> {
 
     #[inline(always)]
     fn raw(&self) -> Raw<S, RowMajor, Host> {
-        Self::describe(NonNull::from(&self.0))
+        Self::locate(NonNull::from(&self.0))
     }
 
     #[inline(always)]
     fn raw_mut(&mut self) -> Raw<S, RowMajor, Host> {
-        Self::describe(NonNull::from(&mut self.0))
+        Self::locate(NonNull::from(&mut self.0))
     }
 }
 
