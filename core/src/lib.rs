@@ -1,4 +1,33 @@
 //! Tensors with element type, shape, layout and memory space in the type.
+//!
+//! ```
+//! use tenspan::prelude::*;
+//!
+//! dim!(Batch);
+//! let pictures = Tensor::<u8, _>::zeros(extents![Batch(8), 32, 32, 3])?;
+//! let mean = Inline::vector([124.0f32, 116.0, 104.0]);
+//!
+//! // One pass over memory. A `mean` of 4 values would not compile.
+//! let batch: Tensor<f16, shape![Batch, 3, 32, 32]> =
+//!     (pictures.cast::<f32>() - &mean).permute(axes![0, 3, 1, 2]).cast().eval()?;
+//! assert_eq!(batch[[7, 2, 0, 0]].to_f32(), -104.0);
+//! # Ok::<(), tenspan::Error>(())
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | own elements | [`Tensor`], and [`Inline`] with no allocator |
+//! | slice, permute, reshape and index | [`View`] and [`ViewMut`], whose methods are under [`Span`] |
+//! | compute and reduce | [`Expr`] |
+//! | write shapes, and rules about them | [`shape!`], [`extents!`], [`dim!`] and [`mod@shape`] |
+//! | hold structs | [`trait@Element`] |
+//! | choose the element type at run time | [`dynamic`] |
+//! | write GPU kernels in Rust | [`mod@kernel`] |
+//! | put tensors on a GPU | the crate `tenspan-cuda` |
+//!
+//! The crate is `no_std` without its default features, `std` and `derive`; `alloc` alone adds the
+//! heap. `rayon` spreads large host work over threads, and each file format and each crate that
+//! tenspan converts to has a feature of its name.
 
 #![no_std]
 #![cfg_attr(

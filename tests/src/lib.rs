@@ -1,1 +1,17 @@
 //! Tests of tenspan as a downstream crate sees it.
+
+/// The code in the manual runs as documentation tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($(#[$cfg:meta])* $name:ident $path:literal)*) => {$(
+            $(#[$cfg])*
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        shapes "docs/shapes.md"
+    }
+}
