@@ -51,7 +51,7 @@ impl Entry {
         );
         assert!(
             size_of::<Head<P::Bits>>() <= MAX_HEAD,
-            "a kernel's parameters take at most 3,816 bytes; pass large data in a view"
+            "a kernel's parameters take at most 3,832 bytes; pass large data in a view"
         );
         let signature = Signature::of(name).text(site).number(is_unsafe as usize);
         Self { name, ptx, signature: signature.and(role.signature).0 }

@@ -1,6 +1,5 @@
 //! The one path from a kernel's `launch` to the memory that runs it.
 
-use core::cell::Cell;
 use core::ffi::c_void;
 use core::ptr;
 
@@ -43,32 +42,28 @@ pub struct Call<'a, H> {
     /// The allocation behind each view, and whether the kernel writes it.
     pub uses: &'a [(H, bool)],
     pub(super) work: Work,
-    origin: &'a Cell<[usize; 3]>,
-    parameters: &'a [*const c_void],
+    /// The list of parameters for `cuLaunchKernel`.
+    pub parameters: &'a [*const c_void],
 }
 
 impl<H> Call<'_, H> {
-    /// Gives `launch` each grid to run, with the list of parameters for `cuLaunchKernel`.
+    /// The grid for a GPU, which is within the limits that all GPUs have.
     #[inline]
-    pub fn for_each_grid(
-        &self,
-        mut launch: impl FnMut(Grid, &[*const c_void]) -> Result<()>,
-    ) -> Result<()> {
-        self.work.for_each_grid(|grid, origin| {
-            self.origin.set(origin);
-            launch(grid, self.parameters)
-        })
+    pub fn grid(&self) -> Result<Grid> {
+        let grid = self.work.grid();
+        grid.check(self.entry.name).map(|()| grid)
     }
 }
 
 /// The first parameter of each kernel in PTX. One address for each Rust parameter follows it.
 #[repr(C)]
 pub struct Head<Bits> {
-    pub(super) origin: Cell<[usize; 3]>,
     pub(super) bits: Bits,
+    /// rustc would leave out a parameter without a size.
+    never_empty: u64,
 }
 
-/// Launches a kernel: on `grid`, or else with one thread for each index of its domain.
+/// Launches a kernel: on `grid`, or else once for each index of its domain.
 ///
 /// # Safety
 ///
@@ -95,13 +90,13 @@ pub unsafe fn launch<P: Parameters, M: Launch>(
     }
 
     let addresses: &[Address] = &operands.addresses[..operands.count];
-    let head = Head { origin: Cell::new([0; 3]), bits };
+    let head = Head { bits, never_empty: 0 };
     let mut parameters = [ptr::from_ref(&head).cast(); MAX_PARAMETERS + 1];
     for (parameter, address) in parameters[1..].iter_mut().zip(addresses) {
         *parameter = ptr::from_ref(address).cast();
     }
     let parameters = &parameters[..=addresses.len()];
-    let call = Call { entry, uses: operands.uses(), work, origin: &head.origin, parameters };
+    let call = Call { entry, uses: operands.uses(), work, parameters };
     // SAFETY: the arguments' lifetimes outlast this call, and only the host calls the closure, once
     // for each site. A safe kernel writes only the elements at its own index and atomics, and an
     // unsafe one is the caller's promise.

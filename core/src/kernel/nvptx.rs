@@ -8,7 +8,7 @@ use core::mem::MaybeUninit;
 use super::launch::Head;
 use super::parameter::{Address, Parameters, Site};
 use super::thread::Position;
-use super::work::index_at;
+use super::work::for_each_index;
 use crate::element::Element;
 use crate::shape::MAX_RANK;
 
@@ -29,20 +29,22 @@ core::arch::global_asm!(".extern .shared .align 16 .b8 tenspan_shared[];");
 /// The values are the parameters of a launch that `launch::<P, _>` made for this `body`.
 #[inline(always)]
 pub unsafe fn enter<P: Parameters, const SIGNATURE: u64>(
-    Head { origin, bits }: Head<P::Bits>,
+    Head { bits, .. }: Head<P::Bits>,
     addresses: &[Address],
     body: impl for<'k> Fn(P::Values<'k>),
 ) {
     // SAFETY: it is a comment.
     unsafe { asm!("// tenspan signature {};", const SIGNATURE, options(nomem, nostack)) };
-    let mut site = Site { index: [0; MAX_RANK], position: position(), team: Team(PhantomData) };
-    if let Some(extents) = P::domain(bits) {
-        let ([x, y, z], [left, top, front]) = (site.position.global(), origin.get());
-        let Some(index) = index_at(&extents, [left + x, top + y, front + z]) else { return };
-        site.index = index;
+    let position = position();
+    let run = |index| {
+        let site = Site { index, position, team: Team(PhantomData) };
+        // SAFETY: the caller's promise. Each index of the domain comes once in the whole grid.
+        body(unsafe { P::raise(bits, addresses, &site) });
+    };
+    match P::domain(bits) {
+        Some(extents) => for_each_index(&extents, &position, run),
+        None => run([0; MAX_RANK]),
     }
-    // SAFETY: the caller's promise. No two threads have one position, and so one index.
-    body(unsafe { P::raise(bits, addresses, &site) });
 }
 
 #[inline(always)]

@@ -1,15 +1,19 @@
-//! Which threads a launch runs, and which index each one gets.
+//! Which threads a launch runs, and which indices each one gets.
 
 use super::grid::{Grid, MAX_BLOCKS};
-use crate::Result;
 use crate::shape::Extents;
 #[cfg(any(target_arch = "nvptx64", test))]
-use crate::shape::MAX_RANK;
+use {super::thread::Position, crate::shape::MAX_RANK};
+
+/// So many blocks fill the largest GPU several times over.
+const ENOUGH_BLOCKS: usize = 8192;
+/// The most indices that a thread takes by choice. More would save little, and lengthen the last wave.
+const TURNS: usize = 8;
 
 /// The threads of a launch.
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
-    /// One for each index of a shape.
+    /// The body runs once for each index of a shape.
     Each(Extents),
     /// A grid that was given by hand, and is within the limits.
     Given(Grid),
@@ -24,79 +28,83 @@ impl Work {
         }
     }
 
-    /// Cuts work that is not empty into grids within CUDA's limits. Each comes with the origin that
-    /// its threads add to their position.
+    /// The grid for a GPU. In a large shape each thread takes several indices, which spreads the cost
+    /// of starting it and of the checks that do not change from one index to the next.
     #[inline]
-    pub fn for_each_grid(
-        &self,
-        mut launch: impl FnMut(Grid, [usize; 3]) -> Result<()>,
-    ) -> Result<()> {
-        let whole = match self {
-            Self::Given(grid) => return launch(*grid, [0; 3]),
-            Self::Each(extents) => Grid::for_extents(extents),
+    pub fn grid(&self) -> Grid {
+        let (whole, looped) = match self {
+            Self::Given(grid) => return *grid,
+            Self::Each(extents) => (Grid::for_extents(extents), usize::from(extents.len() > 1)),
         };
-        let (all, threads, mut first) = (whole.blocks(), whole.threads(), [0; 3]);
-        loop {
-            let blocks = [0, 1, 2].map(|at| (all[at] - first[at]).min(MAX_BLOCKS[at]));
-            launch(Grid::new(blocks, threads), [0, 1, 2].map(|at| first[at] * threads[at]))?;
-            let Some(axis) = (0..3).find(|&at| first[at] + blocks[at] < all[at]) else {
-                return Ok(());
-            };
-            first[axis] += blocks[axis];
-            first[..axis].fill(0);
-        }
+        let mut blocks = whole.blocks();
+        let turns = (blocks.iter().product::<usize>() / ENOUGH_BLOCKS).clamp(1, TURNS);
+        blocks[looped] = blocks[looped].div_ceil(turns).min(MAX_BLOCKS[looped]);
+        blocks[2] = blocks[2].min(MAX_BLOCKS[2]);
+        Grid::new(blocks, whole.threads())
     }
 }
 
-/// The index of the thread at `[x, y, z]` of `Grid::for_extents`, if it has one.
+/// Visits the indices of one thread of `Work::grid`. It steps by the size of the grid along `y` and
+/// `z`, or at rank 1 along `x`. No extent is zero.
 #[cfg(any(target_arch = "nvptx64", test))]
 #[inline(always)]
-pub fn index_at(extents: &[usize], [x, y, mut z]: [usize; 3]) -> Option<[usize; MAX_RANK]> {
-    let (mut index, mut inside) = ([0; MAX_RANK], true);
-    for axis in (0..extents.len()).rev() {
-        index[axis] = match extents.len() - axis {
-            1 => x,
-            2 => y,
-            _ if axis == 0 => z,
-            _ => {
-                let within = z.checked_rem(extents[axis])?;
-                z /= extents[axis];
-                within
-            }
-        };
-        inside &= index[axis] < extents[axis];
+pub fn for_each_index(extents: &[usize], position: &Position, mut visit: impl FnMut([usize; MAX_RANK])) {
+    let ([x, y, mut z], mut index) = (position.global(), [0; MAX_RANK]);
+    let step = |axis: usize| position.blocks[axis] * position.threads[axis];
+    let mut along = |mut index: [usize; MAX_RANK], axis: usize, first: usize, step: usize| {
+        index[axis] = first;
+        while index[axis] < extents[axis] {
+            visit(index);
+            index[axis] += step;
+        }
+    };
+    let (outer, width) = match *extents {
+        [] => return visit(index),
+        [_] => return along(index, 0, x, step(0)),
+        [ref outer @ .., _, width] => (outer, width),
+    };
+    index[outer.len() + 1] = x;
+    while x < width && (outer.is_empty() || z < outer.iter().product()) {
+        let mut rest = z;
+        for axis in (0..outer.len()).rev() {
+            (index[axis], rest) = if axis == 0 { (rest, 0) } else { (rest % outer[axis], rest / outer[axis]) };
+        }
+        along(index, outer.len(), y, step(1));
+        if outer.is_empty() {
+            break;
+        }
+        z += step(2);
     }
-    inside.then_some(index)
 }
 
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
-    use std::vec::Vec;
 
     use super::*;
 
-    fn grids(extents: &[usize]) -> Vec<(Grid, [usize; 3])> {
-        let mut grids = Vec::new();
-        let record = |grid: Grid, origin| {
-            grids.push((grid, origin));
-            grid.check("test")
-        };
-        Work::Each(Extents::new(extents).unwrap()).for_each_grid(record).unwrap();
-        grids
+    fn grid(extents: &[usize]) -> Grid {
+        Work::Each(Extents::new(extents).unwrap()).grid()
     }
 
     #[test]
     fn each_index_goes_to_one_thread() {
         let mut random = fastrand::Rng::with_seed(1);
+        let place = |at: usize, [x, y, _]: [usize; 3]| [at % x, at / x % y, at / x / y];
         for rank in (0..=MAX_RANK).cycle().take(90) {
-            let most = [1, 700, 70, 24, 9, 6, 4, 3, 3][rank];
+            let most = [1, 3000, 70, 24, 9, 6, 4, 3, 3][rank];
             let extents = Extents::from_fn(rank, |_| random.usize(1..=most));
+            let (mut blocks, threads) = (grid(&extents).blocks(), grid(&extents).threads());
+            // Fewer blocks, as a large shape would get.
+            for axis in [usize::from(rank > 1), 2] {
+                blocks[axis] = random.usize(1..=blocks[axis]);
+            }
             let mut seen = HashSet::new();
-            for (grid, _) in grids(&extents) {
-                let [x, y, z] = [0, 1, 2].map(|at| grid.blocks()[at] * grid.threads()[at]);
-                for at in (0..x * y * z).map(|at| [at % x, at / x % y, at / x / y]) {
-                    assert!(index_at(&extents, at).is_none_or(|index| seen.insert(index)));
+            for block in (0..blocks.iter().product()).map(|at| place(at, blocks)) {
+                for thread in (0..threads.iter().product()).map(|at| place(at, threads)) {
+                    for_each_index(&extents, &Position { thread, block, threads, blocks }, |index| {
+                        assert!((0..rank).all(|axis| index[axis] < extents[axis]) && seen.insert(index));
+                    });
                 }
             }
             assert_eq!(seen.len(), extents.iter().product(), "{extents}");
@@ -104,9 +112,11 @@ mod tests {
     }
 
     #[test]
-    fn a_shape_beyond_the_limits_takes_several_grids() {
-        assert_eq!(grids(&[3, 1 << 23]).len(), 1);
-        let origins: Vec<_> = grids(&[70_000, 600_000, 32]).iter().map(|grid| grid.1).collect();
-        assert_eq!(origins, [[0, 0, 0], [0, 524_280, 0], [0, 0, 65_535], [0, 524_280, 65_535]]);
+    fn a_large_shape_stays_within_the_limits() {
+        for extents in [&[1 << 50][..], &[3, 1 << 33], &[1 << 33, 3], &[1 << 20, 1 << 23, 32]] {
+            grid(extents).check("test").unwrap();
+        }
+        assert_eq!(grid(&[1080, 1920]), Grid::new([60, 135], [32, 8]));
+        assert_eq!(grid(&[8192, 8192]), Grid::new([256, 128], [32, 8]));
     }
 }

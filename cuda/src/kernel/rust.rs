@@ -37,20 +37,18 @@ unsafe fn run(call: &Call<'_, Handle>) -> Result<()> {
     let uses: SmallVec<[Use; 32]> = call.uses.iter().map(used).collect();
     // SAFETY: the allocations are alive, and the queue stays in this call.
     let queue = unsafe { Queue::pick(op, &uses) }?;
-    let function = function(queue.gpu, call.entry)?;
+    let (function, grid) = (function(queue.gpu, call.entry)?, call.grid()?);
+    launch::check(op, &function, &grid)?;
     // SAFETY: `submit` orders the stream and binds the context of the module, which lives as long as
-    // the GPU. `Entry::code` has matched the PTX with the parameters, and the grids are checked.
+    // the GPU. `Entry::code` has matched the PTX with the parameters, and the grid is checked.
     unsafe {
         queue.submit(op, &uses, |stream| {
-            call.for_each_grid(|grid, parameters| {
-                launch::check(op, &function, &grid)?;
-                launch::enqueue(op, &function, stream, &grid, parameters)
-            })
+            launch::enqueue(op, &function, stream, &grid, call.parameters)
         })
     }
 }
 
-// SAFETY: each grid of the call is launched once, in a step that tracks all of its memory.
+// SAFETY: the grid of the call is launched once, in a step that tracks all of its memory.
 unsafe impl Launch for Device {
     #[inline]
     unsafe fn launch(call: &Call<'_, Handle>, _: impl Fn(&Site<'_>) + Sync) -> Result<()> {

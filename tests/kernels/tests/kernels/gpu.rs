@@ -32,10 +32,7 @@ impl Machine for Gpu {
     }
 }
 
-crate::tests!(
-    #[ignore = "needs a GPU"]
-    Gpu::open(0)?
-);
+crate::tests!(Gpu::open(0)?, #[ignore = "needs a GPU"]);
 
 #[test]
 #[ignore = "needs a GPU"]

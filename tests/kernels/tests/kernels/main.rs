@@ -37,8 +37,8 @@ trait Machine {
 
 /// Makes a test of each check, for one machine.
 macro_rules! tests {
-    ($(#[$attribute:meta])* $machine:expr) => {
-        crate::tests!(@each ($(#[$attribute])*) $machine;
+    ($machine:expr $(, #[$attribute:meta])?) => {
+        crate::tests!(@each ($(#[$attribute])?) $machine;
             saxpy_covers_any_length
             the_stencil_follows_the_pitch
             the_transpose_handles_partial_tiles
