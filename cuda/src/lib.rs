@@ -1,8 +1,5 @@
 //! CUDA storage, kernels and fused operations for tenspan tensors.
 
-// Until the upper layers land.
-#![allow(dead_code, unused_imports)]
-
 pub mod alloc;
 mod driver;
 mod error;
@@ -20,7 +17,7 @@ pub use storage::{AnyMemory, Device, Flag, Gpu, GpuMemory, Mapped, PageLocked, P
 pub use stream::{Event, Stream};
 pub use tensor::{
     Buffer, CopyFrom, DeviceTensor, DeviceView, DeviceViewMut, DynExt, Foreign, OnGpu, Transfer,
-    ViewExt, ViewMutExt,
+    ViewExt, ViewMutExt, host_zeros,
 };
 
 /// What most programs need, `tenspan::prelude` included.

@@ -186,7 +186,8 @@ fn extents(op: &'static str, shape: &[usize]) -> Result<Extents> {
 }
 
 /// The geometry and the bytes of a packed tensor, from a type and a shape that can be anything.
-fn checked(op: &'static str, dtype: DType, shape: &[usize]) -> Result<(Geometry, usize)> {
+#[doc(hidden)]
+pub fn checked(op: &'static str, dtype: DType, shape: &[usize]) -> Result<(Geometry, usize)> {
     let Some(size @ 1..) = true_size(dtype) else {
         return Err(Error::UnsupportedDType { op, dtype, expected: "a possible element" });
     };

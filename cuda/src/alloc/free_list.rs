@@ -2,6 +2,7 @@
 //!
 //! Range-allocator crates merge all neighbours, which would lose that stream.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::driver::DriverResult;
@@ -32,13 +33,32 @@ impl<S: Timeline> Gap<S> {
     }
 }
 
+/// A binary search that first tries its last answer, since a block is mostly freed where it was cut.
+#[derive(Default)]
+struct Cursor(Cell<usize>);
+
+impl Cursor {
+    /// The position of the first entry that is not `below`.
+    #[inline]
+    fn seek<T>(&self, sorted: &[T], below: impl Fn(&T) -> bool) -> usize {
+        let fits = |(before, after): (&[T], &[T])| {
+            before.last().is_none_or(&below) && !after.first().is_some_and(&below)
+        };
+        if !sorted.split_at_checked(self.0.get()).is_some_and(fits) {
+            self.0.set(sorted.partition_point(&below));
+        }
+        self.0.get()
+    }
+}
+
 /// The length and start of each gap, in that order.
-struct Sizes(Vec<(usize, usize)>);
+#[derive(Default)]
+struct Sizes(Vec<(usize, usize)>, Cursor);
 
 impl Sizes {
     #[inline]
     fn find(&self, range: &Range<usize>) -> usize {
-        self.0.partition_point(|&entry| entry < (range.len(), range.start))
+        self.1.seek(&self.0, |&entry| entry < (range.len(), range.start))
     }
 
     #[inline]
@@ -55,19 +75,20 @@ impl Sizes {
 pub(super) struct FreeList<S> {
     /// In address order.
     gaps: Vec<Gap<S>>,
+    cursor: Cursor,
     sizes: Sizes,
 }
 
 impl<S: Timeline> FreeList<S> {
-    pub const fn new() -> Self {
-        Self { gaps: Vec::new(), sizes: Sizes(Vec::new()) }
+    pub fn new() -> Self {
+        Self { gaps: Vec::new(), cursor: Cursor::default(), sizes: Sizes::default() }
     }
 
     /// Adds a range that the work now in `stream` may still use.
     #[inline]
     pub fn insert(&mut self, mut range: Range<usize>, chunk: usize, stream: Option<&S>) {
-        let Self { gaps, sizes } = self;
-        let at = gaps.partition_point(|gap| gap.range.start < range.start);
+        let Self { gaps, cursor, sizes } = self;
+        let at = cursor.seek(gaps, |gap| gap.range.start < range.start);
         let joins = |gap: &Gap<S>| gap.chunk == chunk && gap.stream() == stream;
         let before = gaps[..at].last().is_some_and(|it| it.range.end == range.start && joins(it));
         let after = gaps.get(at).is_some_and(|it| it.range.start == range.end && joins(it));
@@ -93,7 +114,7 @@ impl<S: Timeline> FreeList<S> {
     #[inline]
     pub fn take_ready(&mut self, bytes: usize, stream: Option<&S>) -> Option<usize> {
         let large = self.sizes.0[self.sizes.find(&(0..bytes))..].iter();
-        let first = (large.map(|it| self.gaps.partition_point(|gap| gap.range.start < it.1)))
+        let first = (large.map(|it| self.cursor.seek(&self.gaps, |gap| gap.range.start < it.1)))
             .find(|&at| self.gaps[at].is_ready_for(stream))
             .or_else(|| self.best_fit(bytes, |gap| gap.is_ready_for(stream)))?;
         Some(self.cut(first, bytes))

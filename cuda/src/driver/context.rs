@@ -11,7 +11,6 @@ use super::{DriverError, DriverResult, calls};
 
 calls! {
     fn cuInit(flags: u32);
-    fn cuDriverGetVersion(version: *mut i32);
     fn cuDeviceGetCount(count: *mut i32);
     fn cuDeviceGetAttribute(value: *mut i32, attribute: Attribute, device: CUdevice);
     fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
@@ -38,18 +37,10 @@ pub(crate) fn device_count() -> DriverResult<u32> {
 pub(crate) struct Properties {
     pub name: String,
     pub total_memory: usize,
-    /// As 1000 × major + 10 × minor.
-    pub driver_version: u32,
     pub compute_capability: (u32, u32),
     pub multiprocessors: u32,
-    pub max_threads_per_multiprocessor: u32,
-    pub max_threads_per_block: u32,
-    pub max_block: [u32; 3],
-    pub max_grid: [u32; 3],
-    pub max_shared_per_block: u32,
-    /// The limit for a kernel that asks for more than `max_shared_per_block`.
+    /// The limit for a kernel that asks for all there is.
     pub max_shared_per_block_opt_in: u32,
-    pub l2_bytes: usize,
     /// The largest pitch of a 2D copy.
     pub max_pitch: usize,
     pub pitch_alignment: usize,
@@ -66,35 +57,15 @@ impl Properties {
             unsafe { cuDeviceGetAttribute(&mut value, attribute, device.as_raw()) }?;
             Ok(value as u32)
         };
-        let mut version = 0;
-        // SAFETY: the version is written to a local.
-        unsafe { cuDriverGetVersion(&mut version) }?;
         Ok(Self {
-            driver_version: version as u32,
             compute_capability: (
                 get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ),
             multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            max_threads_per_multiprocessor: get(
-                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
-            )?,
-            max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            max_block: [
-                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-                get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
-            ],
-            max_grid: [
-                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-                get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
-            ],
-            max_shared_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
             max_shared_per_block_opt_in: get(
                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
             )?,
-            l2_bytes: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
             max_pitch: get(CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize,
             pitch_alignment: get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)? as usize,
             unified_addressing: get(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0,

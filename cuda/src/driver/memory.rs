@@ -9,6 +9,7 @@ use super::{Context, DriverError, DriverResult, RawStream, StreamHandle, calls};
 
 const HOST_PORTABLE: u32 = 1;
 const HOST_DEVICE_MAP: u32 = 2;
+const NO_ADDRESS: DriverError = DriverError { call: "allocate", code: DriverError::OUT_OF_MEMORY };
 
 calls! {
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
@@ -45,7 +46,7 @@ fn allocated(
 ) -> DriverResult<NonNull<u8>> {
     let (_bound, mut address) = (context.bind()?, null_mut());
     call(&mut address)?;
-    NonNull::new(address).ok_or(DriverError { call: "allocate", code: DriverError::OUT_OF_MEMORY })
+    NonNull::new(address).ok_or(NO_ADDRESS)
 }
 
 /// The device's free bytes.
@@ -169,10 +170,10 @@ impl PoolHandle {
 
     #[inline]
     pub fn allocate(&self, bytes: usize, stream: &StreamHandle) -> DriverResult<NonNull<u8>> {
-        // SAFETY: the pool and the stream are alive, and `allocated` gives a place for the address.
-        allocated(stream.context(), |address| unsafe {
-            cuMemAllocFromPoolAsync(address, bytes, self.raw, stream.raw())
-        })
+        let (_bound, mut address) = (stream.bind_if_default()?, null_mut());
+        // SAFETY: the pool and the stream are alive, and the address is written to a local.
+        unsafe { cuMemAllocFromPoolAsync(&mut address, bytes, self.raw, stream.raw()) }?;
+        NonNull::new(address).ok_or(NO_ADDRESS)
     }
 
     /// # Safety
@@ -180,7 +181,7 @@ impl PoolHandle {
     /// The block is from this pool, and all its uses come before the end of `stream`.
     #[inline]
     pub unsafe fn free(&self, block: NonNull<u8>, stream: &StreamHandle) -> DriverResult {
-        let _bound = stream.context().bind()?;
+        let _bound = stream.bind_if_default()?;
         // SAFETY: the caller gives the block up, in the stream's order.
         unsafe { cuMemFreeAsync(block.as_ptr(), stream.raw()) }
     }

@@ -4,12 +4,14 @@ use std::ptr::null_mut;
 
 use cust::sys::{CUevent, CUstream};
 
-use super::{Context, DriverError, DriverResult, calls};
+use super::{Bound, Context, DriverError, DriverResult, calls};
 
 /// The driver's name for a stream.
 pub(crate) type RawStream = CUstream;
 
 const STREAM_NON_BLOCKING: u32 = 1;
+/// The last of the numbers that stand for a default stream.
+const STREAM_PER_THREAD: usize = 2;
 const EVENT_DISABLE_TIMING: u32 = 2;
 
 calls! {
@@ -69,6 +71,12 @@ impl StreamHandle {
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// For the pool's calls, which need a context only to tell which default stream is meant.
+    #[inline]
+    pub fn bind_if_default(&self) -> DriverResult<Option<Bound<'_>>> {
+        (self.raw.addr() <= STREAM_PER_THREAD).then(|| self.context.bind()).transpose()
     }
 
     pub fn synchronize(&self) -> DriverResult {

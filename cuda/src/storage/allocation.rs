@@ -23,7 +23,8 @@ pub(crate) struct Record {
     bytes: usize,
     kind: MemoryKind,
     origin: Origin,
-    stream: Stream,
+    /// `None` for the stream of `gpu`, which saves counting a reference.
+    stream: Option<Stream>,
     gpu: Gpu,
 }
 
@@ -51,7 +52,7 @@ impl Record {
     /// The stream that the allocation belongs to.
     #[inline]
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        self.stream.as_ref().unwrap_or(self.gpu.stream())
     }
 
     #[inline]
@@ -91,7 +92,9 @@ impl Drop for Record {
         let stream = match self.origin {
             Origin::Empty => return,
             Origin::Foreign(_) => None,
-            Origin::Allocator if self.kind == MemoryKind::Device => Some(&self.stream),
+            Origin::Allocator if self.kind == MemoryKind::Device => {
+                self.stream.as_ref().or(Some(self.gpu.stream()))
+            }
             // Idle host memory goes back with no stream, so that its next user need not wait.
             Origin::Allocator => {
                 let mut marks = users.conflicts(Access::Write);
@@ -192,7 +195,7 @@ impl Allocation {
         }
         let padding = block.addr().get().wrapping_neg() & (layout.align() - 1);
         let users = Mutex::new(Users::new(order));
-        let (stream, gpu) = (stream.clone(), gpu.clone());
+        let (stream, gpu) = ((stream != gpu.stream()).then(|| stream.clone()), gpu.clone());
         Ok(Self {
             address: block.map_addr(|address| address.saturating_add(padding)),
             record: Some(Arc::new(Record { users, block, bytes, kind, origin, stream, gpu })),
@@ -216,7 +219,7 @@ impl Allocation {
     ) -> Self {
         let block = NonNull::new(address.as_ptr().wrapping_offset(span.start)).unwrap_or(address);
         let (users, origin) = (Mutex::new(Users::new(Some(stream))), Origin::Foreign(Some(owner)));
-        let (stream, gpu) = (stream.clone(), gpu.clone());
+        let (stream, gpu) = ((stream != gpu.stream()).then(|| stream.clone()), gpu.clone());
         let record = Record { users, block, bytes: span.len(), kind, origin, stream, gpu };
         Self { address, record: Some(Arc::new(record)) }
     }

@@ -1,16 +1,23 @@
 //! The same operations for tensors whose element type and rank are known only at run time.
 
-use tenspan::backend::{Contents, Region};
-use tenspan::dynamic::{Access, DynShared, DynTensor, DynView, DynViewMut, Dynamic, Writable};
-use tenspan::{DType, Error, Extents, Memory, Result};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use tenspan::backend::{Contents, Geometry, Region};
+use tenspan::dynamic::{
+    Access, DynShared, DynTensor, DynView, DynViewMut, Dynamic, Writable, checked,
+};
+use tenspan::{DType, Error, Memory, Place, Result};
 
 use super::copy::{checked_copy, sealed, side};
 use super::foreign::{Deleter, import};
 use super::views::for_host;
-use super::{Buffer, Transfer};
-use crate::storage::{AnyMemory, Device, Gpu, GpuMemory, Handle, Mapped, PageLocked};
+use super::{Buffer, Transfer, with_handle};
+use crate::alloc::{ALIGN, Allocator, restated};
+use crate::error::CudaError;
+use crate::storage::{AnyMemory, Device, Gpu, GpuMemory, Mapped, PageLocked};
 use crate::stream::Access::{Read, Write};
-use crate::transfer::{self, Side};
+use crate::transfer::Side;
 
 impl<A: Access, M: AnyMemory> sealed::Sealed for Dynamic<A, M> {}
 
@@ -25,11 +32,13 @@ impl<A: Access, M: AnyMemory> Transfer for Dynamic<A, M> {
         self.region()
     }
 
-    unsafe fn own<To: Memory>(&self, _: Region<To::Handle>, buffer: To::Buffer) -> DynTensor<To> {
-        // SAFETY: the buffer starts with a packed copy of this tensor.
-        let copy =
-            unsafe { DynTensor::allocate_with("copy", self.dtype(), self.shape(), |_| Ok(buffer)) };
-        let copy = copy.expect("the size was checked for the buffer");
+    unsafe fn own<To: Memory>(
+        &self,
+        region: Region<To::Handle>,
+        buffer: To::Buffer,
+    ) -> DynTensor<To> {
+        // SAFETY: the region is packed and initialised, and lies in the buffer.
+        let copy = unsafe { DynTensor::from_parts(region, buffer) };
         match self.name() {
             Some(name) => copy.with_name(name),
             None => copy,
@@ -121,17 +130,63 @@ fn named<'a, M: Memory>(view: DynViewMut<'a, M>, name: Option<&'a str>) -> DynVi
     }
 }
 
-fn described(
-    op: &'static str,
-    address: *const u8,
+/// A packed region that lies nowhere yet, from a type and a shape that can be anything.
+fn described(op: &'static str, dtype: DType, shape: &[usize]) -> Result<Region<()>> {
+    let (Geometry { extents, strides, .. }, _) = checked(op, dtype, shape)?;
+    Ok(Region { address: std::ptr::null_mut(), dtype, extents, strides, handle: () })
+}
+
+/// A host tensor of zeros in a block of `allocator`, which it gives back when it is dropped.
+///
+/// This is how an arena or fixed blocks serve host tensors. `view().typed()` gives a typed view.
+///
+/// ```
+/// use std::sync::Arc;
+/// use tenspan::DType;
+/// use tenspan_cuda::alloc::{Allocator, Blocks, Direct};
+///
+/// let requests = Arc::new(Blocks::new(Direct::host(), 4096, 16)?);
+/// let input = tenspan_cuda::host_zeros(requests.clone(), DType::F32, &[2, 3])?;
+/// assert_eq!(requests.stats().in_use, 24);
+/// # Ok::<(), tenspan::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the size overflows, there is no room, or the allocator gives device memory.
+pub fn host_zeros(
+    allocator: Arc<dyn Allocator>,
     dtype: DType,
     shape: &[usize],
-    handle: Handle,
-) -> Result<Side> {
-    let extents = Extents::new(shape).ok_or(Error::TooManyAxes { op, rank: shape.len() })?;
-    let like =
-        Region { address: address.cast_mut(), dtype, extents, strides: Default::default(), handle };
-    Ok(transfer::packed(&like, like.address, handle))
+) -> Result<DynTensor> {
+    struct Loan(Arc<dyn Allocator>, NonNull<u8>, usize);
+    // SAFETY: the block is plain bytes that any thread may free, and `&Loan` gives no access.
+    unsafe impl Send for Loan {}
+    // SAFETY: as for `Send`.
+    unsafe impl Sync for Loan {}
+    impl Drop for Loan {
+        fn drop(&mut self) {
+            // SAFETY: the allocator gave this block, and no work on a host tensor is left queued.
+            unsafe { self.0.free(self.1, self.2, None) }
+        }
+    }
+
+    let (op, actual) = ("host_zeros", allocator.place());
+    if !actual.kind().is_host_accessible() {
+        return Err(CudaError::WrongPlace { op, expected: Place::HOST, actual }.into());
+    }
+    let mut region = described(op, dtype, shape)?;
+    let (bytes, align) = (region.count() * dtype.size(), dtype.align().max(ALIGN));
+    let size = bytes.saturating_add(align - ALIGN);
+    let block = allocator.allocate(size, None).map_err(|error| restated(error, op, bytes))?;
+    let loan = Box::new(Loan(allocator, block, size));
+    let padding = (block.addr().get().wrapping_neg() % align).min(align - ALIGN);
+    region.address = block.as_ptr().wrapping_add(padding);
+    // SAFETY: the region lies in the block, which is idle host memory that only `loan` owns.
+    unsafe {
+        region.address.write_bytes(0, bytes);
+        Ok(DynShared::from_foreign(op, region, loan, true)?.try_unshare()?)
+    }
 }
 
 impl Gpu {
@@ -147,7 +202,7 @@ impl Gpu {
     }
 
     /// [`Foreign::adopt`](crate::Foreign::adopt) for a run-time element type and rank. With no
-    /// strides the tensor is row-major. `try_unshare` makes it writable.
+    /// strides the tensor is row-major.
     ///
     /// # Safety
     ///
@@ -159,9 +214,9 @@ impl Gpu {
         shape: &[usize],
         byte_strides: Option<&[isize]>,
         deleter: impl FnOnce() + Send + 'static,
-    ) -> Result<DynShared<M>> {
+    ) -> Result<DynTensor<M>> {
         let (op, owner) = ("adopt_dyn", Box::new(Deleter(Some(deleter))));
-        let mut region = described(op, first, dtype, shape, Handle::UNTRACKED)?;
+        let mut region = Region { address: first, ..described(op, dtype, shape)? };
         match byte_strides {
             Some(strides) if strides.len() == shape.len() => {
                 region.strides[..shape.len()].copy_from_slice(strides)
@@ -173,8 +228,8 @@ impl Gpu {
         }
         // SAFETY: the caller's promise. The buffer keeps the region's handle valid.
         unsafe {
-            let (region, buffer) = import(op, self, M::KIND, &region, false, owner)?;
-            DynShared::from_foreign(op, region, Box::new(buffer), true)
+            let (region, buffer) = import(op, self, M::KIND, &region, true, owner)?;
+            Ok(DynTensor::from_parts(region, buffer))
         }
     }
 }
@@ -198,8 +253,8 @@ impl<M: GpuMemory> Buffer<u8, M> {
     }
 
     fn region_as(&self, op: &'static str, dtype: DType, shape: &[usize]) -> Result<Side> {
-        let bytes = self.elements();
-        let region = described(op, bytes.address, dtype, shape, bytes.handle)?;
+        let Region { address, handle, .. } = self.elements();
+        let region = Region { address, ..with_handle(&described(op, dtype, shape)?, handle) };
         if region.validate(op)?.len() > self.len() {
             let actual = self.len() / dtype.size();
             return Err(Error::Length {

@@ -11,7 +11,7 @@ mod views;
 
 pub use buffer::Buffer;
 pub use copy::{CopyFrom, Transfer};
-pub use dynamic::DynExt;
+pub use dynamic::{DynExt, host_zeros};
 pub use foreign::Foreign;
 use tenspan::backend::Region;
 use tenspan::{RowMajor, Tensor, View, ViewMut};

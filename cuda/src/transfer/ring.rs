@@ -19,6 +19,8 @@ use crate::stream::{Stream, lock};
 
 /// The size of a piece.
 const SLOT: usize = 1 << 20;
+/// Below this the driver's one thread works from the cache, and is as fast.
+const MIN_BYTES: usize = 12 << 20;
 /// A thread is worth starting for this much.
 const BYTES_PER_LANE: usize = 4 << 20;
 /// The most threads, each with two slots, that one GPU's transfers use together.
@@ -72,7 +74,10 @@ impl Ring {
     #[inline]
     pub fn lanes<'a>(gpu: &'a Gpu, side: &Side) -> Option<Lanes<'a>> {
         let wanted = bytes(side) / BYTES_PER_LANE;
-        if wanted == 0 || side.dtype.size() > SLOT || side.dtype.align() > crate::alloc::ALIGN {
+        if bytes(side) < MIN_BYTES
+            || side.dtype.size() > SLOT
+            || side.dtype.align() > crate::alloc::ALIGN
+        {
             return None;
         }
         let ring = gpu.cache::<Self>();

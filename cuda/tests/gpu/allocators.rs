@@ -3,9 +3,11 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use tenspan::{Error, MemoryKind, Place, Strategy};
-use tenspan_cuda::alloc::{ALIGN, Allocator, Arena, Blocks, Direct, Limited, Pool, Registry};
-use tenspan_cuda::{CudaError, Gpu, Stream};
+use tenspan::{DType, Error, MemoryKind, Place, Strategy, View, shape};
+use tenspan_cuda::alloc::{
+    ALIGN, Allocator, Arena, Blocks, Direct, Limited, Pool, Registry, Stats,
+};
+use tenspan_cuda::{CudaError, Gpu, Stream, host_zeros};
 
 /// The largest request of the suite.
 const LARGEST: usize = 1 << 16;
@@ -170,4 +172,41 @@ fn a_registry_tells_allocators_of_one_memory_apart() {
     assert_eq!(error.to_string(), "insert: expected device:0 memory, found host");
     assert_eq!(registry.remove(arena.place()).unwrap().place().kind(), MemoryKind::Host);
     assert_eq!(registry.iter().count(), 1);
+}
+
+#[test]
+fn a_host_tensor_takes_a_block_zeroed_and_gives_it_back() -> tenspan::Result<()> {
+    let blocks = Arc::new(Blocks::new(Direct::host(), 64, 1)?);
+    for _ in 0..2 {
+        let mut tensor = host_zeros(blocks.clone(), DType::U16, &[2, 3])?;
+        assert_eq!(tensor.as_bytes()?, [0; 12]);
+        tensor.fill(7u16)?;
+        let typed: View<u16, shape![2, 3]> = tensor.view().typed()?;
+        let error = host_zeros(blocks.clone(), DType::U8, &[]).unwrap_err();
+        assert!(error.to_string().starts_with("host_zeros: 1 bytes do not fit"), "{error}");
+        assert_eq!(typed.to_vec(), [7; 6]);
+    }
+    assert_eq!(blocks.stats().in_use, 0);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_allocator_of_another_gpu_is_refused() {
+    struct Elsewhere;
+    // SAFETY: it gives no block.
+    unsafe impl Allocator for Elsewhere {
+        fn place(&self) -> Place {
+            Place::device(1)
+        }
+        fn allocate(&self, bytes: usize, _: Option<&Stream>) -> tenspan::Result<NonNull<u8>> {
+            Err(Error::OutOfMemory { op: "allocate", memory: "device", bytes })
+        }
+        unsafe fn free(&self, _: NonNull<u8>, _: usize, _: Option<&Stream>) {}
+        fn stats(&self) -> Stats {
+            Stats::default()
+        }
+    }
+    let error = Gpu::open(0).unwrap().with_allocator(Arc::new(Elsewhere)).unwrap_err();
+    assert!(matches!(CudaError::of(&error), Some(CudaError::MixedGpus { left: 0, right: 1, .. })));
 }

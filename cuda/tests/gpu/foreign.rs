@@ -35,7 +35,8 @@ fn adopted_memory_is_read_in_each_layout_and_deleted_once() -> Result<()> {
         let dynamic =
             gpu.adopt_dyn::<Device>(first.cast(), DType::U32, &[19, 5], Some(&[4, 80]), deleter())?;
         assert_eq!((dynamic.logical_bytes(), dynamic.span_bytes()), (380, 396));
-        assert_eq!(dynamic.try_unshare()?.get_flat::<u32>(6)?, 21);
+        assert_eq!(dynamic.get_flat::<u32>(6)?, 21);
+        drop(dynamic);
         let empty = Foreign::new(std::ptr::null_mut::<u32>(), (0usize,)).adopt(&gpu, deleter())?;
         assert!(empty.download()?.is_empty());
     }

@@ -157,7 +157,7 @@ fn random_layouts_copy_between_all_memories_and_touch_no_other_byte() -> Result<
 #[test]
 #[ignore = "needs a GPU"]
 fn large_copies_go_through_the_ring_in_each_layout() -> Result<()> {
-    let (gpu, shape) = (Gpu::open(0)?, [1031, 1201]);
+    let (gpu, shape) = (Gpu::open(0)?, [1331, 1201]);
     let packed = Cut::packed(&shape);
     let region = Cut::new(&shape, &[0, 1], |_| (1, 1));
     let transposed = Cut::new(&shape, &[1, 0], |_| (0, 1));

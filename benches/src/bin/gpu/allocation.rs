@@ -52,5 +52,31 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
         let ours = || Buffer::<u8>::with_capacity(gpu, BYTES).map(|it| drop(black_box(it)));
         baseline.compare(name, (None, 2000), ours, pair)?;
     }
-    Ok(())
+    mixed(&baseline, &arena()?)
+}
+
+/// Keeps 256 blocks of random sizes up to 1 MiB alive, and replaces a random one in each call.
+fn mixed(baseline: &Baseline, gpu: &Gpu) -> Result<()> {
+    let pick = |random: &mut fastrand::Rng| (random.usize(..256), random.usize(1..=BYTES));
+    let [mut our_random, mut their_random] = [1; 2].map(fastrand::Rng::with_seed);
+    let mut buffers: [Buffer<u8>; 256] = std::array::from_fn(|_| Buffer::default());
+    let (mut addresses, stream) = ([0; 256], gpu.stream().as_raw());
+    let free = |address| match address {
+        0 => Ok(()),
+        // SAFETY: the stream is alive, and each block is freed once, unused.
+        _ => check(unsafe { cuMemFreeAsync(address, stream) }),
+    };
+    let ours = || {
+        let (at, bytes) = pick(&mut our_random);
+        Buffer::with_capacity(gpu, bytes).map(|new| buffers[at] = new)
+    };
+    let driver = || {
+        let (at, bytes) = pick(&mut their_random);
+        let old = addresses[at];
+        // SAFETY: the stream is alive.
+        check(unsafe { cuMemAllocAsync(&mut addresses[at], bytes, stream) })
+            .and_then(|()| free(old))
+    };
+    baseline.compare("arena, 256 live blocks of mixed size", (None, 2000), ours, driver)?;
+    baseline.bound(|| addresses.into_iter().try_for_each(free))
 }
