@@ -7,7 +7,9 @@ mod allocation;
 mod baseline;
 mod cases;
 mod latency;
+mod launch;
 mod transfers;
+mod views;
 
 use anyhow::{Result, bail};
 use tenspan_benches::Arguments;
@@ -20,6 +22,8 @@ const MODES: &[(&str, Mode)] = &[
     ("--transfers", transfers::run),
     ("--latency", latency::run),
     ("--first-use", latency::first_use),
+    ("--launch", launch::run),
+    ("--views", views::run),
 ];
 
 fn main() -> Result<()> {
