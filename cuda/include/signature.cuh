@@ -74,8 +74,14 @@ struct Fits<Span<Cpp, Dims, Layout, Axis>, Span<Rust, Dims, Layout, Axis>> {
                                   Fits<To, typename Plain<Rust>::type>::value;
 };
 
+// By value, a mask arrives as 0 or 1, and an enum stands for its number.
+template <class Cpp, class Rust>
+constexpr bool stands_for = (same<Cpp, bool> && same<Rust, Mask>) ||
+                            (__is_enum(Cpp) && sign<Rust> != 0 && sizeof(Cpp) == sizeof(Rust));
+
 template <int Position, class Cpp, class Rust> struct Parameter {
-    static_assert(Fits<Cpp, Rust>::value, "a parameter differs from the Rust signature");
+    static_assert(Fits<Cpp, Rust>::value || stands_for<Cpp, Rust>,
+                  "a parameter differs from the Rust signature");
     static constexpr bool done = true;
 };
 

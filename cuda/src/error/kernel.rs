@@ -16,6 +16,10 @@ pub enum KernelError {
     #[error("{file} did not compile:\n{log}")]
     Compile { file: String, log: String },
 
+    /// The source compiles, and has no kernel of this name.
+    #[error("{file} has no kernel {kernel}: {reason}")]
+    Undefined { file: String, kernel: String, reason: String },
+
     /// A parameter has another type in C++ than in the Rust signature. Positions count from 1.
     #[error(
         "kernel {kernel}: parameter {position}{} is `{cpp}` in C++, but `{rust}` in the Rust \

@@ -88,7 +88,13 @@ impl<'a> Program<'a> {
             return Some(KernelError::Parameter { kernel, position, name, cpp: short(cpp), rust });
         }
         if !first.contains("no instance of overloaded function") {
-            return None;
+            let reason = first.strip_prefix("__nv_name_map")?.split_once("error: ")?.1;
+            let reason = reason.split(". Input name").next()?.to_owned();
+            return Some(KernelError::Undefined {
+                file: self.source.file().into(),
+                kernel,
+                reason,
+            });
         }
         let (written, mut parameters) = (written.unwrap_or_default(), String::new());
         for at in 0..self.types.len().max(written.len()) {

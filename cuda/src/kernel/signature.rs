@@ -1,9 +1,10 @@
 //! The types that describe a kernel's parameters, and the arguments that each takes.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use tenspan::{Element, Integer, Layout, Result, RowMajor, Shape, Tensor, View, ViewMut};
+use tenspan::{Element, Integer, Layout, Mask, Result, RowMajor, Shape, Tensor, View, ViewMut};
 
 use super::KernelError;
 use super::declared::{Declared, ViewType};
@@ -88,7 +89,11 @@ impl<T: Element> Argument<T> for T {
     type Bits = T;
 
     #[inline]
-    fn lower(self, _: usize) -> Result<Lowered<T>> {
+    fn lower(mut self, _: usize) -> Result<Lowered<T>> {
+        // The kernel may take it as a `bool`, which must be 0 or 1.
+        if let Some(mask) = (&mut self as &mut dyn Any).downcast_mut::<Mask>() {
+            *mask = mask.get().into();
+        }
         Ok(Lowered::plain(self))
     }
 }

@@ -53,11 +53,15 @@ fn scalars_and_pointers_match_by_meaning() {
     type Plain = (Size<u64>, i64, f16, Ptr<Line<Rgb>>, Ptr<Line<f32>>, Ptr<Out<u8, ()>>, Flag);
     let parameters = "size_t, long, f16, const uchar3*, const float* __restrict__, void*, Flag";
     assert_eq!(of_parameters::<Plain>(parameters), "ok");
+    let code = "enum class Mode { a }; __global__ void k(bool, Mode) {}";
+    assert_eq!(verdict::<(Mask, i32)>(code, "k"), "ok");
+    assert!(verdict::<(Mask, u8)>(code, "k").contains("parameter 2 is `Mode` in C++, but `u8`"));
     for message in [
         of_parameters::<(i32,)>("unsigned"),
         of_parameters::<(i32,)>("float"),
         of_parameters::<(f16,)>("bf16"),
-        of_parameters::<(Mask,)>("bool"),
+        of_parameters::<(u8,)>("bool"),
+        of_parameters::<(Ptr<Line<Mask>>,)>("const bool*"),
         of_parameters::<(Ptr<Line<f32>>,)>("float*"),
         of_parameters::<(Ptr<Line<f32>>,)>("const int*"),
         of_parameters::<(Ptr<Line<[f32; 4]>>,)>("const float4*"),
@@ -92,7 +96,8 @@ fn a_compile_error_has_the_users_file_and_line() {
     let error = Kernel::<(Rgb,)>::check(Source::new(code).named("blur.cu"), "k", 75).unwrap_err();
     let expected = "blur.cu did not compile:\nblur.cu(3): error: identifier \"oops\" is undefined";
     assert!(error.to_string().starts_with(expected), "{error}");
-    assert!(verdict::<()>("", "absent").contains("identifier \"absent\" is undefined"));
+    assert_eq!(verdict::<()>("", "k"), "kernel.cu has no kernel k: identifier \"k\" is undefined");
+    assert!(verdict::<()>("__device__ void k() {}", "k").ends_with("non-__global__ function"));
 }
 
 #[test]
