@@ -13,5 +13,7 @@ mod manual {
 
     pages! {
         shapes "docs/shapes.md"
+        #[cfg(feature = "cuda")]
+        kernels "docs/kernels.md"
     }
 }
