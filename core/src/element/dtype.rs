@@ -28,23 +28,25 @@ pub enum DType {
 
 impl DType {
     /// Bytes in one element.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 | Self::Mask => 1,
             Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
-            Self::Array(array) => array.element.size() * array.len,
+            Self::Array(array) => array.size,
             Self::Struct(record) => record.size,
         }
     }
 
     /// The alignment of one element, in bytes.
+    #[inline]
     pub const fn align(self) -> usize {
         match self {
             Self::I64 | Self::U64 => align_of::<u64>(),
             Self::F64 => align_of::<f64>(),
-            Self::Array(array) => array.element.align(),
+            Self::Array(array) => array.align,
             Self::Struct(record) => record.align,
             _ => self.size(),
         }
@@ -82,12 +84,15 @@ pub struct ArrayType {
     pub element: DType,
     /// The number of items.
     pub len: usize,
+    // Kept so that `DType::size` and `align` need no recursion, and inline.
+    size: usize,
+    align: usize,
 }
 
 impl ArrayType {
     /// Describes an array of `len` items.
     pub const fn new(element: DType, len: usize) -> Self {
-        Self { element, len }
+        Self { element, len, size: element.size().saturating_mul(len), align: element.align() }
     }
 }
 

@@ -3,17 +3,16 @@
 use core::ops::Range;
 
 use super::{ByteStrides, Region, span};
-use crate::shape::{Extents, MAX_RANK};
+use crate::shape::{Extents, MAX_RANK, each_axis};
 use crate::{Error, Result};
 
 /// Whether the non-zero extents and the element size multiply to at most `isize::MAX`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub const fn fits(shape: Extents, element_size: usize) -> bool {
-    let (extents, mut size, mut axis) = (shape.as_slice(), element_size, 0);
-    while axis < extents.len() {
+    let (extents, mut size) = (shape.as_slice(), element_size);
+    each_axis!(axis < extents.len() => {
         size = size.saturating_mul(if extents[axis] == 0 { 1 } else { extents[axis] });
-        axis += 1;
-    }
+    });
     size <= isize::MAX as usize
 }
 
@@ -22,12 +21,14 @@ pub const fn fits(shape: Extents, element_size: usize) -> bool {
 /// # Errors
 ///
 /// If the non-zero extents and the element size multiply to more than `isize::MAX`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn packed_size(op: &'static str, shape: Extents, element_size: usize) -> Result<usize> {
     if !fits(shape, element_size.max(1)) {
         return Err(Error::Overflow { op, shape, element_size });
     }
-    Ok(shape.iter().product::<usize>() * element_size)
+    let mut bytes = element_size;
+    each_axis!(axis < shape.len() => bytes *= shape[axis]);
+    Ok(bytes)
 }
 
 /// Whether two sets of strides reach the same bytes for each index. Strides that are never taken

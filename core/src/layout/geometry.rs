@@ -8,7 +8,7 @@ use core::ops::{Bound, RangeBounds};
 
 use super::ByteStrides;
 use super::check::packed_size;
-use crate::shape::{Extents, MAX_RANK};
+use crate::shape::{Extents, MAX_RANK, each_axis};
 use crate::{Error, Result};
 
 /// Extents and byte strides, and how far the first element has moved.
@@ -26,80 +26,88 @@ pub struct Geometry {
 
 #[expect(missing_docs, reason = "each method is documented at the view operation of its name")]
 impl Geometry {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(extents: Extents, strides: ByteStrides) -> Self {
         Self { extents, strides, offset: 0 }
     }
 
     /// Packed in row-major order, with `step` as the last stride.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn row_major(extents: Extents, mut step: isize) -> Self {
         let mut strides = [0; MAX_RANK];
-        for axis in (0..extents.len()).rev() {
+        each_axis!(back < extents.len() => {
+            let axis = extents.len() - 1 - back;
             strides[axis] = step;
             step = step.wrapping_mul(extents[axis] as isize);
-        }
+        });
         Self::new(extents, strides)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_empty(&self) -> bool {
-        self.extents.iter().fold(false, |empty, &extent| empty | (extent == 0))
+        let mut empty = false;
+        each_axis!(axis < self.extents.len() => empty |= self.extents[axis] == 0);
+        empty
     }
 
     /// A geometry of `rank` axes at the same offset. `axis` gives each extent and stride.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rebuild(&self, rank: usize, axis: impl Fn(usize) -> (usize, isize)) -> Self {
-        let mut strides = [0; MAX_RANK];
-        let extents = Extents::from_fn(rank, |at| {
-            let extent;
-            (extent, strides[at]) = axis(at);
-            extent
-        });
-        Self { extents, strides, offset: self.offset }
+        assert!(rank <= MAX_RANK);
+        let (mut extents, mut strides) = ([0; MAX_RANK], [0; MAX_RANK]);
+        each_axis!(at < rank => (extents[at], strides[at]) = axis(at));
+        Self { extents: Extents::from_array(rank, extents), strides, offset: self.offset }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn axis(&self, axis: usize) -> (usize, isize) {
         (self.extents[axis], self.strides[axis])
     }
 
     /// Puts the axes of `new` in place of `count` axes from `first` on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn splice(&self, first: usize, count: usize, new: Self) -> Self {
         let added = new.extents.len();
         assert!(first + count <= self.extents.len());
-        self.rebuild(self.extents.len() - count + added, |at| match at.checked_sub(first) {
-            None => self.axis(at),
-            Some(inner) if inner < added => new.axis(inner),
-            Some(_) => self.axis(at - added + count),
-        })
+        self.rebuild(
+            self.extents.len() - count + added,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |at| match at.checked_sub(first) {
+                None => self.axis(at),
+                Some(inner) if inner < added => new.axis(inner),
+                Some(_) => self.axis(at - added + count),
+            },
+        )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn axes<const N: usize>(&self, axes: [(usize, isize); N]) -> Self {
-        self.rebuild(N, |at| axes[at])
+        self.rebuild(
+            N,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |at| axes[at],
+        )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn advance(mut self, axis: usize, steps: usize) -> Self {
         self.offset = self.offset.wrapping_add(self.strides[axis].wrapping_mul(steps as isize));
         self
     }
 
     /// Drops an axis, as indexing it at 0 does.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn without(&self, axis: usize) -> Self {
         self.splice(axis, 1, self.axes([]))
     }
 
     /// Keeps one axis, as indexing all others at 0 does.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn only(&self, axis: usize) -> Self {
         self.axes([self.axis(axis)])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn index_axis(self, op: &'static str, axis: usize, index: usize) -> Result<Self> {
         if index >= self.extents[axis] {
             return Err(Error::Index { op, index: index as i128, axis, shape: self.extents });
@@ -107,7 +115,7 @@ impl Geometry {
         Ok(self.advance(axis, index).without(axis))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn slice(
         self,
         op: &'static str,
@@ -132,14 +140,14 @@ impl Geometry {
         Ok(part)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn flip(self, axis: usize) -> Self {
         let mut flipped = self.advance(axis, self.extents[axis].saturating_sub(1));
         flipped.strides[axis] = self.strides[axis].wrapping_neg();
         flipped
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step_by(self, op: &'static str, axis: usize, step: isize) -> Result<Self> {
         if step == 0 {
             return Err(Error::Zero { op, what: "step", axis, shape: self.extents });
@@ -150,12 +158,12 @@ impl Geometry {
         Ok(stepped)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert_axis(self, axis: usize) -> Self {
         self.splice(axis, 0, self.axes([(1, 0)]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove_axis(self, op: &'static str, axis: usize) -> Result<Self> {
         if self.extents[axis] != 1 {
             return Err(Error::NotOne { op, axis, shape: self.extents });
@@ -164,25 +172,29 @@ impl Geometry {
     }
 
     /// `order` holds each axis once.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn permute(self, order: &[usize]) -> Self {
-        self.rebuild(self.extents.len(), |at| self.axis(order[at]))
+        self.rebuild(
+            self.extents.len(),
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |at| self.axis(order[at]),
+        )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn transpose(self) -> Self {
         let rows = self.extents.len() - 2;
         self.splice(rows, 2, self.axes([self.axis(rows + 1), self.axis(rows)]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn diagonal(self) -> Self {
         let rows = self.extents.len() - 2;
         let ((height, down), (width, across)) = (self.axis(rows), self.axis(rows + 1));
         self.splice(rows, 2, self.axes([(height.min(width), down.wrapping_add(across))]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn broadcast(self, op: &'static str, to: Extents, element_size: usize) -> Result<Self> {
         let mut pairs = self.extents.iter().rev().zip(to.iter().rev());
         if self.extents.len() > to.len() || pairs.any(|(&from, &to)| from != to && from != 1) {
@@ -190,14 +202,18 @@ impl Geometry {
         }
         packed_size(op, to, element_size)?;
         let added = to.len() - self.extents.len();
-        Ok(self.rebuild(to.len(), |at| match at.checked_sub(added) {
-            Some(axis) if self.extents[axis] != 1 => (to[at], self.strides[axis]),
-            _ => (to[at], 0),
-        }))
+        Ok(self.rebuild(
+            to.len(),
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |at| match at.checked_sub(added) {
+                Some(axis) if self.extents[axis] != 1 => (to[at], self.strides[axis]),
+                _ => (to[at], 0),
+            },
+        ))
     }
 
     /// `into` holds as many elements as the axis.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unflatten(
         self,
         op: &'static str,
@@ -211,7 +227,7 @@ impl Geometry {
         Ok(split)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn flatten(self, op: &'static str, first: usize, last: usize) -> Result<Self> {
         let (mut count, mut stride, mut even) = (1, self.strides[last], true);
         for axis in (first..last + 1).rev() {
@@ -229,24 +245,30 @@ impl Geometry {
     }
 
     /// The axes of the grid, and then those of a tile.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tiles(self, op: &'static str, tile: Extents, element_size: usize) -> Result<Self> {
         let rank = self.extents.len();
         if (0..rank).any(|axis| tile[axis] == 0 || !self.extents[axis].is_multiple_of(tile[axis])) {
             return Err(Error::Indivisible { op, shape: self.extents, by: tile });
         }
-        let tiled = self.rebuild(2 * rank, |at| match at.checked_sub(rank) {
-            None => (self.extents[at] / tile[at], self.strides[at].wrapping_mul(tile[at] as isize)),
-            Some(axis) => (tile[axis], self.strides[axis]),
-        });
+        let tiled = self.rebuild(
+            2 * rank,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |at| match at.checked_sub(rank) {
+                None => {
+                    (self.extents[at] / tile[at], self.strides[at].wrapping_mul(tile[at] as isize))
+                }
+                Some(axis) => (tile[axis], self.strides[axis]),
+            },
+        );
         packed_size(op, tiled.extents, element_size)?;
         Ok(tiled)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tile(mut self, op: &'static str, tile: Extents, index: &[usize]) -> Result<Self> {
         let shape = self.extents;
-        for axis in 0..shape.len() {
+        each_axis!(axis < shape.len() => {
             if tile[axis] == 0 {
                 return Err(Error::Zero { op, what: "size", axis, shape });
             }
@@ -256,12 +278,12 @@ impl Geometry {
                 return Err(Error::Range { op, start, end, axis, shape });
             }
             self = self.advance(axis, start);
-        }
+        });
         Ok(Self { extents: tile, ..self })
     }
 
     /// `count` runs of `size` along `axis`, which start `step` apart.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn runs(self, axis: usize, count: usize, size: usize, step: usize) -> Self {
         let stride = self.strides[axis];
         self.splice(
@@ -271,7 +293,7 @@ impl Geometry {
         )
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn chunks(
         self,
         op: &'static str,
@@ -288,7 +310,7 @@ impl Geometry {
         Ok([whole, self.slice(op, axis, count * size..)?])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn windows(
         self,
         op: &'static str,
@@ -315,13 +337,13 @@ impl Geometry {
     }
 
     /// Adds a last axis that runs over the `count` parts of each element.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unpack(self, count: usize, part_size: usize) -> Self {
         self.splice(self.extents.len(), 0, self.axes([(count, part_size as isize)]))
     }
 
     /// Drops a last axis whose elements make up one of `whole_size` bytes. Alignment is not checked.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pack(self, op: &'static str, part_size: usize, whole_size: usize) -> Result<Self> {
         let last = self.extents.len() - 1;
         let (count, stride) = self.axis(last);
@@ -335,7 +357,7 @@ impl Geometry {
     }
 
     /// The error for strides that are not as `expected`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn refuse(&self, op: &'static str, expected: &'static str) -> Error {
         Error::Layout { op, shape: self.extents, strides: self.strides, expected }
     }

@@ -1,7 +1,7 @@
 //! The byte offsets of a geometry's elements, in row-major order.
 
 use super::{ByteStrides, Geometry};
-use crate::shape::MAX_RANK;
+use crate::shape::{MAX_RANK, each_axis};
 
 /// An odometer over the axes, merged where that keeps the order, and innermost first.
 #[derive(Clone, Debug)]
@@ -50,21 +50,22 @@ impl Offsets {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn carry(&mut self) {
-        for axis in 0..MAX_RANK - 1 {
+        each_axis!(axis < MAX_RANK - 1 => {
             if self.index[axis] != self.extents[axis] {
                 return;
             }
+            let next = (axis + 1) % MAX_RANK;
             let back = self.strides[axis].wrapping_mul(self.extents[axis] as isize);
-            self.next = self.next.wrapping_sub(back).wrapping_add(self.strides[axis + 1]);
+            self.next = self.next.wrapping_sub(back).wrapping_add(self.strides[next]);
             self.index[axis] = 0;
-            self.index[axis + 1] += 1;
-        }
+            self.index[next] += 1;
+        });
     }
 
     /// The rest of the innermost loop: its first offset, its length and its stride.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn next_run(&mut self) -> Option<(isize, usize, isize)> {
         if self.left == 0 {
             return None;
@@ -78,7 +79,7 @@ impl Offsets {
 impl Iterator for Offsets {
     type Item = isize;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next(&mut self) -> Option<isize> {
         if self.left == 0 {
             return None;
@@ -88,7 +89,7 @@ impl Iterator for Offsets {
         Some(offset)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn size_hint(&self) -> (usize, Option<usize>) {
         (self.left, Some(self.left))
     }

@@ -5,20 +5,21 @@ use super::node::{Leaf, Own};
 use super::{Lazy, Operand, run};
 use crate::layout::{ByteStrides, Region};
 use crate::shape::rules::{self, prove};
-use crate::shape::{BroadcastTo, ConstShape};
+use crate::shape::{BroadcastTo, ConstShape, each_axis};
 use crate::{Element, Error, Extents, Host, Inline, Layout, Result, Shape, Space, Tensor, ViewMut};
 
 /// Checks that `value` fits `target`, where only its missing axes and those in `units` stretch.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn fits(op: &'static str, value: Extents, units: u8, target: Extents) -> Result<()> {
-    let added = target.len() - value.len();
-    let differs = |axis: usize| value[axis] != target[added + axis];
-    if (0..value.len()).all(|axis| !differs(axis) || (value[axis] == 1 && units >> axis & 1 == 1)) {
-        Ok(())
-    } else if (0..value.len()).all(|axis| !differs(axis) || value[axis] == 1) {
-        Err(Error::NoStretch { op, left: value, right: target })
-    } else {
-        Err(Error::ShapeMismatch { op, left: value, right: target })
+    let (added, mut fits, mut could_stretch) = (target.len() - value.len(), true, true);
+    each_axis!(axis < value.len() => if value[axis] != target[added + axis] {
+        could_stretch &= value[axis] == 1;
+        fits &= could_stretch && units >> axis & 1 == 1;
+    });
+    match (fits, could_stretch) {
+        (true, _) => Ok(()),
+        (_, true) => Err(Error::NoStretch { op, left: value, right: target }),
+        _ => Err(Error::ShapeMismatch { op, left: value, right: target }),
     }
 }
 
@@ -29,13 +30,13 @@ struct OwnOnly<'a, H> {
 }
 
 impl<H> Lowering<H> for OwnOnly<'_, H> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn input(&mut self, _: Input<H>) {}
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn counter(&mut self, _: ByteStrides) {}
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn destination(&mut self, input: Input<H>) {
         let Region { address, dtype, extents, strides, .. } = *self.target;
         self.holds &= input.address == address
@@ -47,7 +48,7 @@ impl<H> Lowering<H> for OwnOnly<'_, H> {
 /// # Safety
 ///
 /// `target` is the region of a mutable view of `T`, which only `Own` nodes can read meanwhile.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn write<T, M: Space, V: Operand<T, M>>(
     op: &'static str,
     target: &Region<M::Handle>,
@@ -75,7 +76,7 @@ macro_rules! destinations {
             /// # Errors
             ///
             /// If run-time extents do not match. Nothing is written then.
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn assign<V: Operand<T, $M>>(&mut self, value: V) -> Result<()>
             where
                 $M: Space,
@@ -92,7 +93,7 @@ macro_rules! destinations {
             /// # Errors
             ///
             /// Only if a device fails.
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn fill(&mut self, value: T) -> Result<()>
             where
                 $M: Space,
@@ -107,7 +108,7 @@ macro_rules! destinations {
             /// # Errors
             ///
             /// If run-time extents do not match. Nothing is written then.
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn update<'s, V: Operand<T, $M>>(
                 &'s mut self,
                 value: impl FnOnce(Lazy<T, S, $M, Own<'s, T, $M>>) -> V,

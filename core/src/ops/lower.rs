@@ -4,7 +4,7 @@ use crate::Result;
 use crate::element::{BinaryOp, Comparison, DType, Element, UnaryOp};
 use crate::layout::ByteStrides;
 use crate::memory::Memory;
-use crate::shape::{Extents, MAX_RANK};
+use crate::shape::{Extents, MAX_RANK, each_axis};
 
 /// The most tensors and ranges that one expression reads.
 pub const MAX_INPUTS: usize = 16;
@@ -42,7 +42,7 @@ pub trait Lowering<H> {
     /// A tensor's element.
     fn input(&mut self, input: Input<H>);
     /// The same, where the tensor is the destination of an update.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn destination(&mut self, input: Input<H>) {
         self.input(input);
     }
@@ -63,36 +63,32 @@ pub struct AxisMap {
 
 impl AxisMap {
     /// The map of a result of rank `rank` to itself.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn identity(rank: usize) -> Self {
         Self { rank, targets: [0, 1, 2, 3, 4, 5, 6, 7] }
     }
 
     /// The result's axis for `axis` of a node of rank `rank`, which is aligned from the right.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn target(&self, rank: usize, axis: usize) -> usize {
         self.targets[self.rank - rank + axis].into()
     }
 
     /// The map for a node's source, where the node's axis `i` is the source's axis `order[i]`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn permuted(&self, order: &[usize]) -> Self {
         let mut targets = [0; MAX_RANK];
-        for (axis, &source) in order.iter().enumerate() {
-            targets[source] = self.target(order.len(), axis) as u8;
-        }
+        each_axis!(axis < order.len() => targets[order[axis]] = self.target(order.len(), axis) as u8);
         Self { rank: order.len(), targets }
     }
 
     /// A node's strides along the result's axes. An extent of 1 gets zero, so that it can stretch.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn spread(&self, extents: &[usize], strides: &[isize]) -> ByteStrides {
         let mut spread = [0; MAX_RANK];
-        for (axis, (&extent, &stride)) in extents.iter().zip(strides).enumerate() {
-            if extent != 1 {
-                spread[self.target(extents.len(), axis)] = stride;
-            }
-        }
+        each_axis!(axis < extents.len() => if extents[axis] != 1 {
+            spread[self.target(extents.len(), axis)] = strides[axis];
+        });
         spread
     }
 }

@@ -6,7 +6,7 @@ use super::run::{self, Handle};
 use super::space::{Reducer, Reduction};
 use crate::layout::Region;
 use crate::shape::rules::{self, Verdict};
-use crate::shape::{AxisArg, MAX_RANK, Reduce};
+use crate::shape::{AxisArg, MAX_RANK, Reduce, each_axis};
 use crate::{
     Error, Extents, Float, Layout, Mask, Number, Result, Scalar, Shape, Space, Tensor, ViewMut,
 };
@@ -59,16 +59,20 @@ struct Plan {
 }
 
 impl Plan {
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(kind: Reduction, source: Extents, axes: &[usize]) -> Result<Self> {
-        let op = name(kind);
-        let picks =
-            matches!(kind, Reduction::Min | Reduction::Max | Reduction::ArgMin | Reduction::ArgMax);
-        if picks && axes.iter().any(|&axis| source[axis] == 0) {
-            return Err(Error::EmptyReduction { op, shape: source });
-        }
-        Ok(Self { op, source, reduced: core::array::from_fn(|axis| axes.contains(&axis)) })
+        use Reduction::{ArgMax, ArgMin, Max, Min};
+        let (op, mut reduced) = (name(kind), [false; MAX_RANK]);
+        each_axis!(at < axes.len() => {
+            if source[axes[at]] == 0 && matches!(kind, Min | Max | ArgMin | ArgMax) {
+                return Err(Error::EmptyReduction { op, shape: source });
+            }
+            reduced[axes[at]] = true;
+        });
+        Ok(Self { op, source, reduced })
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn over<S: Reduce<A::Key, P>, A: AxisArg, P>(
         kind: Reduction,
         source: Extents,
@@ -77,37 +81,37 @@ impl Plan {
         Self::new(kind, source, S::AXES.unwrap_or(&axes.chosen()[..1]))
     }
 
-    /// The source's axes that a result of this rank has: all, or those that are not reduced.
-    fn axes(&self, rank: usize) -> impl Iterator<Item = usize> {
-        (0..self.source.len()).filter(move |&axis| rank == self.source.len() || !self.reduced[axis])
-    }
-
-    fn kept(&self) -> Extents {
-        Extents::from_fn(
-            self.source.len(),
-            |axis| if self.reduced[axis] { 1 } else { self.source[axis] },
-        )
-    }
-
+    /// The extents of a result of this rank, which has all axes or those that are not reduced.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn result(&self, rank: usize) -> Extents {
-        let (kept, mut axes) = (self.kept(), self.axes(rank));
-        Extents::from_fn(rank, |_| kept[axes.next().expect("the type has this rank")])
+        let (mut extents, mut at) = ([1; MAX_RANK], 0);
+        each_axis!(axis < self.source.len() => {
+            if !self.reduced[axis] {
+                extents[at] = self.source[axis];
+            }
+            at += usize::from(!self.reduced[axis] || rank == self.source.len());
+        });
+        Extents::from_fn(rank, |axis| extents[axis])
     }
 
     /// # Safety
     ///
     /// The plan is that of `node` and `R`. `target` can be written, holds `R::Output`, has the
     /// extents of `result` and overlaps no input.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn run<N: Node<Memory: Space, Element: Scalar>, R: Reducer<N::Element>>(
         &self,
         node: &N,
         target: Region<Handle<N>>,
     ) -> Result<()> {
-        let mut strides = [0; MAX_RANK];
-        for (axis, stride) in self.axes(target.extents.len()).zip(target.strides) {
-            strides[axis] = if self.reduced[axis] { 0 } else { stride };
-        }
-        let target = Region { extents: self.kept(), strides, ..target };
+        let (rank, mut strides, mut at) = (self.source.len(), [0; MAX_RANK], 0);
+        each_axis!(axis < rank => {
+            if !self.reduced[axis] {
+                strides[axis] = target.strides[at];
+            }
+            at += usize::from(!self.reduced[axis] || target.extents.len() == rank);
+        });
+        let target = Region { extents: self.result(rank), strides, ..target };
         // SAFETY: the same elements with extent 1 on the reduced axes. `new` found something to pick.
         unsafe { N::Memory::reduce::<N, R>(self.op, &target, &self.source, node) }
     }
@@ -130,6 +134,7 @@ where
     }
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn to_view<N, R, S, A, P, To: Shape, L: Layout>(
     node: &N,
     axes: A,
@@ -150,6 +155,7 @@ where
     unsafe { plan.run::<N, R>(node, out.region()) }
 }
 
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn to_value<N: Node<Memory: Space, Element: Scalar>, R: Reducer<N::Element>>(
     node: &N,
 ) -> Result<R::Output> {

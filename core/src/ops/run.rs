@@ -35,17 +35,17 @@ pub(super) const fn rule<N: Node>() -> Verdict {
 }
 
 /// The handle of the first tensor that a node reads.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn first_handle<N: Node>(node: &N) -> Option<Handle<N>> {
     struct First<H>(Option<H>);
 
     impl<H> Lowering<H> for First<H> {
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn input(&mut self, input: Input<H>) {
             self.0.get_or_insert(input.handle);
         }
 
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn counter(&mut self, _: ByteStrides) {}
     }
 
@@ -59,7 +59,7 @@ pub(super) fn first_handle<N: Node>(node: &N) -> Option<Handle<N>> {
 /// # Safety
 ///
 /// The caller writes every element, or drops the tensor unread.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) unsafe fn output<T: Element, S: Shape, N: Node>(
     op: &'static str,
     node: &N,
@@ -69,7 +69,7 @@ pub(super) unsafe fn output<T: Element, S: Shape, N: Node>(
     unsafe { Tensor::allocate(op, first_handle(node), S::checked(op, extents)?, Contents::Unset) }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn eval<N: Node<Memory: Space>, S: Shape>(
     node: &N,
 ) -> Result<Tensor<N::Element, S, N::Memory>> {
@@ -89,7 +89,7 @@ fn local<T: Element, H>(first: *mut T, extents: Extents, handle: H) -> Region<H>
     Region { address: first.cast(), dtype: T::DTYPE, extents, strides, handle }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn eval_inline<N: Node<Memory: Space + OnHost>, S: ConstShape>(
     node: &N,
 ) -> Result<Inline<N::Element, S>> {
@@ -105,7 +105,7 @@ pub(super) fn eval_inline<N: Node<Memory: Space + OnHost>, S: ConstShape>(
 /// # Safety
 ///
 /// If `write` succeeds, it has written the region as the methods of [`Space`] do.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) unsafe fn value<T: Element, N: Node<Memory: Space>>(
     op: &'static str,
     node: &N,
@@ -128,7 +128,7 @@ pub(super) unsafe fn value<T: Element, N: Node<Memory: Space>>(
 }
 
 /// For a node of rank 0.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn item<N: Node<Memory: Space>>(node: &N) -> Result<N::Element> {
     <()>::checked("item", &node.extents()?)?;
     // SAFETY: `assign` writes a new region, which has the node's type and checked extents.

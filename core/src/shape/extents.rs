@@ -1,16 +1,35 @@
 //! A shape as a run-time value.
 
 use core::fmt;
+use core::hash::{Hash, Hasher};
 use core::ops::{Deref, DerefMut};
 
 /// The highest rank of a tensor.
 pub const MAX_RANK: usize = 8;
 
+/// Runs `$body` for each axis below a rank, as straight-line code.
+///
+/// A loop would index arrays by a variable, which keeps them in memory until it is unrolled. That is
+/// too late for a constant shape to fold away.
+macro_rules! each_axis {
+    ($axis:ident < $rank:expr => $body:expr) => {{
+        let rank: usize = $rank;
+        each_axis!(@ $axis rank $body; 0 1 2 3 4 5 6 7);
+    }};
+    (@ $axis:ident $rank:ident $body:expr; $($number:literal)*) => {$(
+        let $axis: usize = $number;
+        #[allow(unused_assignments, reason = "in the last step")]
+        if $axis < $rank {
+            $body;
+        }
+    )*};
+}
+pub(crate) use each_axis;
+
 /// The extents of a tensor with their types erased. It dereferences to a slice.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, Eq)]
 pub struct Extents {
     rank: usize,
-    // Zero beyond `rank`, so that the derived comparisons hold.
     values: [usize; MAX_RANK],
 }
 
@@ -31,23 +50,21 @@ impl Extents {
     /// # Panics
     ///
     /// If `rank` is above [`MAX_RANK`].
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn from_fn(rank: usize, mut extent: impl FnMut(usize) -> usize) -> Self {
+        assert!(rank <= MAX_RANK, "a tensor has at most 8 axes");
         let mut values = [0; MAX_RANK];
-        for (axis, value) in values[..rank].iter_mut().enumerate() {
-            *value = extent(axis);
-        }
+        each_axis!(axis < rank => values[axis] = extent(axis));
         Self { rank, values }
     }
 
-    /// `values` is zero beyond `rank`.
     #[inline(always)]
-    pub(super) const fn from_array(rank: usize, values: [usize; MAX_RANK]) -> Self {
+    pub(crate) const fn from_array(rank: usize, values: [usize; MAX_RANK]) -> Self {
         Self { rank, values }
     }
 
     /// The extents, outermost first.
-    #[inline]
+    #[inline(always)]
     pub const fn as_slice(&self) -> &[usize] {
         self.values.split_at(self.rank).0
     }
@@ -72,16 +89,31 @@ impl Extents {
 impl Deref for Extents {
     type Target = [usize];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[usize] {
         self.as_slice()
     }
 }
 
 impl DerefMut for Extents {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut [usize] {
         &mut self.values[..self.rank]
+    }
+}
+
+impl PartialEq for Extents {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn eq(&self, other: &Self) -> bool {
+        let mut same = self.rank == other.rank;
+        each_axis!(axis < self.rank => same &= self.values[axis] == other.values[axis]);
+        same
+    }
+}
+
+impl Hash for Extents {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_slice().hash(state);
     }
 }
 

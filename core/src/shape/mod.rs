@@ -29,6 +29,7 @@ pub use axis::{Axis, AxisArg, DimAt, DynAxis, HasAxis, Inserted, Insertion, Keep
 pub use axis::{Removed, Replaced, Resized};
 pub use computed::{Computed, Difference, Product, Quotient, Remainder, Sum};
 pub use dim::{Const, Dim, Name, Unit};
+pub(crate) use extents::each_axis;
 pub use extents::{Extents, MAX_RANK};
 pub use fixed::ConstShape;
 pub use infer::{Infer, ShapeArg};

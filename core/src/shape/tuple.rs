@@ -7,7 +7,7 @@ use super::indices::Indices;
 use super::list::{Append, Join, Link, List, NonEmpty, Prepend, Zip};
 use super::{
     Axis, Broadcast, BroadcastTo, Const, Dim, Extents, HasRank, MAX_RANK, Outline, Product,
-    SameShape, Unit,
+    SameShape, Unit, each_axis,
 };
 use crate::choice::Choice;
 use crate::{Error, Result};
@@ -71,7 +71,7 @@ pub trait Shape:
     }
 
     /// The extents as plain numbers.
-    #[inline]
+    #[inline(always)]
     fn extents(self) -> Extents {
         Extents::from_array(Self::RANK, self.values())
     }
@@ -83,10 +83,12 @@ pub trait Shape:
     }
 
     #[doc(hidden)]
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn checked(op: &'static str, extents: &[usize]) -> Result<Self> {
         let shape = Self::assume(|axis| extents.get(axis).copied().unwrap_or(0));
-        if *shape.extents() == *extents {
+        let (values, mut same) = (shape.values(), extents.len() == Self::RANK);
+        each_axis!(axis < Self::RANK => same = same && values[axis] == extents[axis]);
+        if same {
             return Ok(shape);
         }
         Err(match Extents::new(extents) {

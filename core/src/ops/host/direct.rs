@@ -7,7 +7,7 @@ use super::operand::{Operand, advance};
 use crate::element::{Arithmetic, BinaryOp, DType, Element, Scalar};
 use crate::ops::lower::{MAX_INPUTS, Node};
 use crate::ops::space::{Reducer, Reduction};
-use crate::shape::{Extents, MAX_RANK};
+use crate::shape::{Extents, MAX_RANK, each_axis};
 
 /// The node's value at `index`.
 ///
@@ -95,12 +95,10 @@ pub unsafe fn reduce<N: Node<Element: Scalar>, R: Reducer<N::Element>>(
     }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn count(extents: &[usize]) -> usize {
     let mut count = 1;
-    for extent in extents {
-        count *= extent;
-    }
+    each_axis!(axis < extents.len() => count *= extents[axis]);
     count
 }
 

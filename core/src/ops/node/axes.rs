@@ -46,13 +46,13 @@ macro_rules! same_values {
 unsafe impl<N: Node> Node for Permuted<N> {
     same_values!();
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
         let source = self.source.extents()?;
         Ok(Extents::from_fn(source.len(), |axis| source[self.order[axis]]))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<N::Memory as Memory>::Handle>) {
         self.source.lower(&axes.permuted(&self.order), to);
     }
@@ -62,13 +62,13 @@ unsafe impl<N: Node> Node for Permuted<N> {
 unsafe impl<N: Node> Node for Stretched<N> {
     same_values!();
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
         let source = Geometry::new(self.source.extents()?, [0; MAX_RANK]);
         Ok(source.broadcast("broadcast", self.extents, 1)?.extents)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<N::Memory as Memory>::Handle>) {
         self.source.lower(axes, to);
     }

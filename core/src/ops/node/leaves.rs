@@ -24,7 +24,7 @@ impl<'a, T: Element, M: Memory> Leaf<'a, T, M> {
         Self { region: view.region(), borrow: PhantomData }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn input(&self, axes: &AxisMap) -> Input<M::Handle> {
         let Region { address, dtype, extents, strides, handle } = self.region;
         Input { address, dtype, strides: axes.spread(&extents, &strides), handle }
@@ -53,12 +53,12 @@ macro_rules! readers {
             const IN_PLACE: bool = $in_place;
             const IS_COPY: bool = !$in_place;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn extents(&$this) -> Result<Extents> {
                 Ok($leaf.region.extents)
             }
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn lower(&$this, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
                 to.$report($leaf.input(axes));
             }
@@ -95,12 +95,12 @@ unsafe impl<T: Element, M: Memory> Node for Constant<T, M> {
     type Memory = M;
     const INPUTS: usize = 0;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
         Ok(Extents::default())
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, _: &AxisMap, to: &mut impl Lowering<M::Handle>) {
         to.constant(T::DTYPE, bytes_of(&self.0));
     }
@@ -129,13 +129,13 @@ unsafe impl<M: Memory> Node for Counter<M> {
     type Memory = M;
     const INPUTS: usize = 1;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
         crate::layout::check::packed_size("arange", self.0, 1)?;
         Ok(self.0)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
         to.counter(axes.spread(&self.0, &Geometry::row_major(self.0, 1).strides));
     }

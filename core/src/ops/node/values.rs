@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp};
 use crate::ops::lower::{AxisMap, Lowering, Node, Step};
+use crate::shape::each_axis;
 use crate::{DType, Element, Error, Extents, Mask, Memory, OnHost, Result, Scalar};
 
 /// An operation as a type, so that the host's loop is compiled for it.
@@ -44,30 +45,30 @@ pub struct Pair<A, B> {
 }
 
 /// The shape of the result: aligned from the right, only missing axes and `Unit` stretch.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn join(op: &'static str, left: Extents, right: Extents, units: [u8; 2]) -> Result<Extents> {
     let mut joined = if left.len() >= right.len() { left } else { right };
     let rank = joined.len();
-    for back in 1..=left.len().min(right.len()) {
-        let (i, j) = (left.len() - back, right.len() - back);
-        joined[rank - back] = match (left[i], right[j]) {
+    each_axis!(back < left.len().min(right.len()) => {
+        let (i, j) = (left.len() - 1 - back, right.len() - 1 - back);
+        joined[rank - 1 - back] = match (left[i], right[j]) {
             (a, b) if a == b => a,
             (1, b) if units[0] >> i & 1 == 1 => b,
             (a, 1) if units[1] >> j & 1 == 1 => a,
             _ => return Err(Error::mismatch(op, left, right)),
         };
-    }
+    });
     crate::layout::check::packed_size(op, joined, 1)?;
     Ok(joined)
 }
 
 impl<A: Node, B: Node<Memory = A::Memory>> Pair<A, B> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self, op: &'static str) -> Result<Extents> {
         join(op, self.left.extents()?, self.right.extents()?, self.units)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<A::Memory as Memory>::Handle>) {
         self.left.lower(axes, to);
         self.right.lower(axes, to);
@@ -100,12 +101,12 @@ macro_rules! of_one {
             const INPUTS: usize = N::INPUTS;
             const IN_PLACE: bool = N::IN_PLACE;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn extents(&self) -> Result<Extents> {
                 self.0.extents()
             }
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<N::Memory as Memory>::Handle>) {
                 self.0.lower(axes, to);
                 if let Some(step) = $step {
@@ -164,12 +165,12 @@ macro_rules! of_two {
             const INPUTS: usize = A::INPUTS + B::INPUTS;
             const IN_PLACE: bool = A::IN_PLACE || B::IN_PLACE;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn extents(&self) -> Result<Extents> {
                 self.0.extents($name)
             }
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<A::Memory as Memory>::Handle>) {
                 self.0.lower(axes, to);
                 if let Some(step) = $step {
@@ -218,12 +219,12 @@ where
     const INPUTS: usize = C::INPUTS + A::INPUTS + B::INPUTS;
     const IN_PLACE: bool = C::IN_PLACE || A::IN_PLACE || B::IN_PLACE;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
         join("select", self.0.left.extents("select")?, self.0.right.extents()?, self.0.units)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<C::Memory as Memory>::Handle>) {
         self.0.left.lower(axes, to);
         self.0.right.lower(axes, to);
