@@ -48,7 +48,11 @@ impl Work {
 /// `z`, or at rank 1 along `x`. No extent is zero.
 #[cfg(any(target_arch = "nvptx64", test))]
 #[inline(always)]
-pub fn for_each_index(extents: &[usize], position: &Position, mut visit: impl FnMut([usize; MAX_RANK])) {
+pub fn for_each_index(
+    extents: &[usize],
+    position: &Position,
+    mut visit: impl FnMut([usize; MAX_RANK]),
+) {
     let ([x, y, mut z], mut index) = (position.global(), [0; MAX_RANK]);
     let step = |axis: usize| position.blocks[axis] * position.threads[axis];
     let mut along = |mut index: [usize; MAX_RANK], axis: usize, first: usize, step: usize| {
@@ -67,7 +71,8 @@ pub fn for_each_index(extents: &[usize], position: &Position, mut visit: impl Fn
     while x < width && (outer.is_empty() || z < outer.iter().product()) {
         let mut rest = z;
         for axis in (0..outer.len()).rev() {
-            (index[axis], rest) = if axis == 0 { (rest, 0) } else { (rest % outer[axis], rest / outer[axis]) };
+            (index[axis], rest) =
+                if axis == 0 { (rest, 0) } else { (rest % outer[axis], rest / outer[axis]) };
         }
         along(index, outer.len(), y, step(1));
         if outer.is_empty() {
@@ -102,9 +107,16 @@ mod tests {
             let mut seen = HashSet::new();
             for block in (0..blocks.iter().product()).map(|at| place(at, blocks)) {
                 for thread in (0..threads.iter().product()).map(|at| place(at, threads)) {
-                    for_each_index(&extents, &Position { thread, block, threads, blocks }, |index| {
-                        assert!((0..rank).all(|axis| index[axis] < extents[axis]) && seen.insert(index));
-                    });
+                    for_each_index(
+                        &extents,
+                        &Position { thread, block, threads, blocks },
+                        |index| {
+                            assert!(
+                                (0..rank).all(|axis| index[axis] < extents[axis])
+                                    && seen.insert(index)
+                            );
+                        },
+                    );
                 }
             }
             assert_eq!(seen.len(), extents.iter().product(), "{extents}");

@@ -3,7 +3,7 @@
 use super::{ByteStrides, Geometry};
 use crate::shape::{MAX_RANK, each_axis};
 
-/// An odometer over the axes, merged where that keeps the order, and innermost first.
+/// An odometer over the axes, innermost first. Evenly spaced inner axes share its first wheel.
 #[derive(Clone, Debug)]
 pub struct Offsets {
     next: isize,
@@ -17,25 +17,19 @@ impl Offsets {
     /// The offsets from the first element of `geometry`.
     #[inline(always)]
     pub fn new(geometry: &Geometry) -> Self {
-        let (mut extents, mut strides, mut loops) = ([1; MAX_RANK], [0isize; MAX_RANK], 0);
-        // With constant indices only, a kernel keeps the odometer in registers.
-        if let [left] = *geometry.extents {
-            (extents[0], strides[0]) = (left, geometry.strides[0]);
-            return Self { next: 0, left, extents, strides, index: [0; MAX_RANK] };
-        }
-        for (axis, &extent) in geometry.extents.iter().enumerate().rev() {
-            let stride = geometry.strides[axis];
-            if extent == 1 {
-                continue;
-            }
-            if loops > 0 && strides[loops - 1].wrapping_mul(extents[loops - 1] as isize) == stride {
-                extents[loops - 1] *= extent;
+        let (mut extents, mut strides, mut left) = ([1; MAX_RANK], [0isize; MAX_RANK], 1);
+        let rank = geometry.extents.len();
+        each_axis!(at < rank => {
+            let (extent, stride) = (geometry.extents[rank - 1 - at], geometry.strides[rank - 1 - at]);
+            if left == 1 {
+                (extents[0], strides[0]) = (extent, stride);
+            } else if extents[0] == left && strides[0].wrapping_mul(left as isize) == stride {
+                extents[0] *= extent;
             } else {
-                (extents[loops], strides[loops]) = (extent, stride);
-                loops += 1;
+                (extents[at], strides[at]) = (extent, stride);
             }
-        }
-        let left = geometry.extents.iter().product();
+            left *= extent;
+        });
         Self { next: 0, left, extents, strides, index: [0; MAX_RANK] }
     }
 
