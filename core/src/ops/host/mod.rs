@@ -19,7 +19,7 @@ use tiled::{Folder, MAX_ELEMENT, Program};
 
 use super::lower::{AxisMap, Node};
 use super::space::{Reducer, Reduction, Space};
-use crate::element::{Element, Integer, Number, Scalar};
+use crate::element::{DType, Element, Integer, Number, Scalar};
 use crate::layout::Region;
 use crate::shape::Extents;
 use crate::{Host, Result};
@@ -93,10 +93,18 @@ unsafe impl Space for Host {
         unsafe {
             if !TILES || is_direct(count(extents), 0, inputs) {
                 direct::reduce::<N, R>(target, extents, node, inputs);
+            } else if const { N::IS_COPY && Folder::widens(R::KIND, N::Element::DTYPE) } {
+                let folder = const { &Folder::new(Reduction::Sum, DType::F32) };
+                tiled::reduce(
+                    target,
+                    extents,
+                    inputs,
+                    Some(Program::widening()),
+                    (folder, R::KIND),
+                );
             } else {
                 let folder = const { &Folder::new(R::KIND, N::Element::DTYPE) };
-                let is_mean = matches!(R::KIND, Reduction::Mean);
-                tiled::reduce(target, extents, inputs, Program::of(node), (folder, is_mean));
+                tiled::reduce(target, extents, inputs, Program::of(node), (folder, R::KIND));
             }
         }
         Ok(())

@@ -93,7 +93,7 @@ fn reductions_of_bytes_meet_each_element_once() {
         let (target, to) = layout(random, &kept, size, false);
         let folder = Folder::new(kind, DType::U8);
         // SAFETY: as above. Results reach the target by a copy of bytes, which needs no alignment.
-        unsafe { tiled::reduce((&to, &kept), &extents, &mut [from], None, (&folder, false)) };
+        unsafe { tiled::reduce((&to, &kept), &extents, &mut [from], None, (&folder, kind)) };
 
         let case = format!("seed {seed}: {kind:?} of {extents:?} to {kept:?}");
         for_each(&kept, |outer| {

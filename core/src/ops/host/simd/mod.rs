@@ -6,7 +6,7 @@ core::cfg_select! {
         mod transpose;
         mod x86;
 
-        pub use x86::{STREAMS, fence, kernel, prefetch, stream, to_f16};
+        pub use x86::{STREAMS, fence, from_f16, kernel, prefetch, stream, stream_joined, to_f16};
 
         /// Compiles a function twice, and picks the wider vectors at run time if they are there.
         macro_rules! vectorised {
@@ -19,7 +19,7 @@ core::cfg_select! {
     _ => {
         mod portable;
 
-        pub use portable::{STREAMS, fence, kernel, prefetch, stream, to_f16};
+        pub use portable::{STREAMS, fence, from_f16, kernel, prefetch, stream, stream_joined, to_f16};
 
         macro_rules! vectorised {
             ($function:item) => {

@@ -21,9 +21,23 @@ pub unsafe fn stream(to: *mut u8, from: *const u8, lines: usize) {
     unsafe { to.copy_from_nonoverlapping(from, lines * LINE) }
 }
 
+pub unsafe fn stream_joined(to: *mut u8, tail: &[u8; LINE], from: *const u8, head: usize) {
+    // SAFETY: the caller vouches for the line and the source.
+    unsafe {
+        to.copy_from_nonoverlapping(tail[head..].as_ptr(), LINE - head);
+        to.add(LINE - head).copy_from_nonoverlapping(from, head);
+    }
+}
+
 pub fn fence() {}
 
 pub fn to_f16(to: &mut [MaybeUninit<f16>], from: &[f32]) {
+    for (to, from) in to.iter_mut().zip(from) {
+        to.write(from.cast());
+    }
+}
+
+pub fn from_f16(to: &mut [MaybeUninit<f32>], from: &[f16]) {
     for (to, from) in to.iter_mut().zip(from) {
         to.write(from.cast());
     }

@@ -21,6 +21,7 @@ pub fn choose(plane: &Plane) -> Option<Kernel> {
 
 fn for_side<const L: usize>(&Plane { size, x, y }: &Plane) -> Option<Kernel> {
     match (x.len >= L, y.len >= L) {
+        (true, true) if x.len >= 2 * L && y.len < 8 * L => Some(short_rows::<L>),
         (true, true) => Some(squares::<L>),
         (true, false) if x.from >= size as isize => Some(few_target_rows::<L>),
         (false, true) if y.to == (x.len * size) as isize => Some(few_source_rows::<L>),
@@ -78,6 +79,30 @@ unsafe fn squares<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
                 for (at, &row) in turn(rows).iter().enumerate() {
                     let step = at as isize * y.to;
                     _mm256_storeu2_m128i(high.offset(step).cast(), low.offset(step).cast(), row);
+                }
+            }
+        }
+    }
+}
+
+/// A [`Kernel`] for at least `2 * L` cells along `x`, and `L` along `y`. Its pairs lie along `x`.
+#[target_feature(enable = "avx2")]
+unsafe fn short_rows<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
+    let Plane { x, y, .. } = *plane;
+    let size = 16 / L;
+    for row in (0..y.len.div_ceil(L)).map(|at| (at * L).min(y.len - L)) {
+        for column in (0..x.len.div_ceil(2 * L)).map(|at| (at * 2 * L).min(x.len - 2 * L)) {
+            // SAFETY: both squares lie in the plane, and each access is one row of one or both.
+            unsafe {
+                let from = from.offset(column as isize * x.from).add(row * size);
+                let mut rows = [_mm256_setzero_si256(); L];
+                for (at, row) in rows.iter_mut().enumerate() {
+                    let low = from.offset(at as isize * x.from);
+                    *row = _mm256_loadu2_m128i(low.offset(L as isize * x.from).cast(), low.cast());
+                }
+                let to = to.offset(row as isize * y.to).add(column * size);
+                for (at, &row) in turn(rows).iter().enumerate() {
+                    _mm256_storeu_si256(to.offset(at as isize * y.to).cast(), row);
                 }
             }
         }

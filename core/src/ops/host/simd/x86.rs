@@ -95,32 +95,60 @@ pub unsafe fn stream(to: *mut u8, from: *const u8, lines: usize) {
     }
 }
 
+/// Streams one line: `tail` without its first `head` bytes, then `head` bytes from `from`.
+///
+/// # Safety
+///
+/// As for [`stream`]. `from` leads to a line's worth of bytes, and `head` is less than that.
+#[inline(always)]
+pub unsafe fn stream_joined(to: *mut u8, tail: &[u8; LINE], from: *const u8, head: usize) {
+    // Joined in memory, the line could not be read back until every earlier store had drained.
+    // SAFETY: each load is 16 bytes of the tail or the source, and the caller vouches for the rest.
+    unsafe {
+        let load = |address: *const u8| address.cast::<u128>().read_unaligned();
+        for part in 0..LINE / 16 {
+            let value = match head + 16 * part {
+                at @ ..=48 => load(tail.as_ptr().add(at)),
+                at @ LINE.. => load(from.add(at - LINE)),
+                at => load(tail.as_ptr().add(48)) >> (8 * (at - 48)) | load(from) << (8 * (LINE - at)),
+            };
+            _mm_stream_si128(to.add(16 * part).cast(), core::mem::transmute::<u128, __m128i>(value));
+        }
+    }
+}
+
 /// Orders this thread's streamed stores before its later accesses.
 pub fn fence() {
     // SAFETY: every x86-64 processor has the instruction.
     unsafe { _mm_sfence() }
 }
 
-/// Rounds each value to `f16`. The slices have one length.
-pub fn to_f16(to: &mut [MaybeUninit<f16>], from: &[f32]) {
-    #[target_feature(enable = "avx2,f16c")]
-    fn eights(to: &mut [[MaybeUninit<f16>; 8]], from: &[[f32; 8]]) -> usize {
-        for (to, from) in to.iter_mut().zip(from) {
-            // SAFETY: each array has the size of the vector that is moved.
-            unsafe {
-                let values = _mm256_loadu_ps(from.as_ptr());
-                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values);
-                _mm_storeu_si128(to.as_mut_ptr().cast(), halves);
+/// Defines a cast between slices of one length, which moves eight values with `$eight` if it can.
+macro_rules! cast {
+    ($name:ident: $From:ty => $To:ty, |$to:ident, $from:ident| $eight:expr) => {
+        pub fn $name(to: &mut [MaybeUninit<$To>], from: &[$From]) {
+            #[target_feature(enable = "avx2,f16c")]
+            fn eights(to: &mut [[MaybeUninit<$To>; 8]], from: &[[$From; 8]]) -> usize {
+                for (to, from) in to.iter_mut().zip(from) {
+                    let ($to, $from) = (to.as_mut_ptr().cast(), from.as_ptr().cast());
+                    // SAFETY: each array has the size of the vector that is moved.
+                    unsafe { $eight };
+                }
+                8 * from.len()
+            }
+            let done = match has_avx2() {
+                // SAFETY: the processor has both features.
+                true => unsafe { eights(to.as_chunks_mut().0, from.as_chunks().0) },
+                false => 0,
+            };
+            for (to, from) in to[done..].iter_mut().zip(&from[done..]) {
+                to.write(from.cast());
             }
         }
-        8 * from.len()
-    }
-    let done = match has_avx2() {
-        // SAFETY: the processor has both features.
-        true => unsafe { eights(to.as_chunks_mut().0, from.as_chunks().0) },
-        false => 0,
     };
-    for (to, from) in to[done..].iter_mut().zip(&from[done..]) {
-        to.write(from.cast());
-    }
 }
+
+cast!(to_f16: f32 => f16, |to, from| {
+    _mm_storeu_si128(to, _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)))
+});
+cast!(from_f16: f16 => f32, |to, from| _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from))));

@@ -1,6 +1,8 @@
 //! The inner loops of reductions, and the rules for sums.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+use core::ops::Range;
 use core::slice;
 
 use half::{bf16, f16};
@@ -46,7 +48,7 @@ impl Batch {
 pub const MAX_STATES: usize = 2048;
 
 /// Room for the states of a reduction, each of at most 8 bytes, and for their positions.
-pub type States = [[core::mem::MaybeUninit<i64>; MAX_STATES]; 2];
+pub type States = [[MaybeUninit<i64>; MAX_STATES]; 2];
 
 /// One reduction of one element type, with the types erased.
 ///
@@ -108,6 +110,12 @@ impl Folder {
         }
     }
 
+    /// Whether a tensor is better cast to `f32` a tile at a time than value by value in the loops.
+    #[inline]
+    pub const fn widens(kind: Reduction, dtype: DType) -> bool {
+        matches!((kind, dtype), (Reduction::Sum | Reduction::Mean, DType::F16))
+    }
+
     #[inline]
     const fn of<F: Fold>() -> Self {
         Self {
@@ -130,7 +138,7 @@ pub trait Fold {
     type State: Copy;
     type Output;
 
-    /// The most values that a part takes, at least 8.
+    /// The most values that a part takes, at least 32.
     const SPAN: usize;
     /// Whether `join` rounds, so that the compiler may not reorder it into vectors itself.
     const ROUNDS: bool = false;
@@ -269,42 +277,76 @@ fn in_lanes<F: Fold>(state: F::State, values: &[F::Item]) -> F::State {
 
 vectorised! {
     unsafe fn columns<F: Fold>(batch: &Batch) {
-        // SAFETY: the batch holds a state for each column, apart from its values, and these rows.
-        unsafe {
-            let states = slice::from_raw_parts_mut(batch.states.cast(), batch.len);
-            let mut row = 0;
-            while row < batch.rows {
-                row += match batch.rows - row {
-                    8.. => add_rows::<F, 8>(states, batch, row),
-                    3.. => add_rows::<F, 3>(states, batch, row),
-                    _ => add_rows::<F, 1>(states, batch, row),
-                };
+        /// The rows that a part takes. A value meets at most 14 roundings in it.
+        const ROWS: usize = 32;
+
+        // SAFETY: the batch holds a state for each column, apart from its values.
+        let states = unsafe { slice::from_raw_parts_mut(batch.states.cast(), batch.len) };
+        if const { size_of::<F::State>() <= 2 * size_of::<F::Item>() } {
+            let add = |state, part| F::merge(state, F::widen(part));
+            // SAFETY: the batch holds these rows.
+            return unsafe { add_rows::<F, _>(states, batch, 0..batch.rows, add) };
+        }
+        // In one loop with the narrow values, such wide states would leave the vectors mostly empty.
+        let mut parts = [const { MaybeUninit::uninit() }; MAX_STATES];
+        for first in (0..batch.rows).step_by(ROWS) {
+            let parts = &mut parts[..batch.len];
+            parts.fill(MaybeUninit::new(F::neutral()));
+            // SAFETY: the parts are filled, and the batch holds these rows.
+            let parts = unsafe {
+                let parts = parts.assume_init_mut();
+                add_rows::<F, _>(parts, batch, first..batch.rows.min(first + ROWS), F::join);
+                parts
+            };
+            for (state, part) in states.iter_mut().zip(parts) {
+                *state = F::merge(*state, F::widen(*part));
             }
         }
     }
 }
 
-/// Folds `N` rows from `first` on into the states of their columns, and returns `N`.
+/// Joins up to 8 rows at a time, and passes the part of each column to `add` with its total.
 ///
 /// # Safety
 ///
-/// The batch holds those rows, each as long as `states`.
+/// The batch holds those rows, each as long as `totals`.
 #[inline(always)]
-unsafe fn add_rows<F: Fold, const N: usize>(
-    states: &mut [F::State],
+unsafe fn add_rows<F: Fold, S: Copy>(
+    totals: &mut [S],
     batch: &Batch,
-    first: usize,
+    mut rows: Range<usize>,
+    add: impl Fn(S, F::Part) -> S,
+) {
+    let pitch = batch.pitch;
+    while !rows.is_empty() {
+        let top = batch.values.wrapping_offset(rows.start as isize * pitch).cast::<F::Item>();
+        // SAFETY: the caller vouches for the rows.
+        rows.start += unsafe {
+            match rows.len() {
+                8.. => add_group::<F, S, 8>(totals, top, pitch, &add),
+                3.. => add_group::<F, S, 3>(totals, top, pitch, &add),
+                _ => add_group::<F, S, 1>(totals, top, pitch, &add),
+            }
+        };
+    }
+}
+
+/// [`add_rows`] for the `N` rows from `top` on. It returns `N`.
+#[inline(always)]
+unsafe fn add_group<F: Fold, S: Copy, const N: usize>(
+    totals: &mut [S],
+    top: *const F::Item,
+    pitch: isize,
+    add: impl Fn(S, F::Part) -> S,
 ) -> usize {
-    let (top, pitch) = (batch.values.wrapping_offset(first as isize * batch.pitch), batch.pitch);
-    for (at, state) in states.iter_mut().enumerate() {
+    for (at, total) in totals.iter_mut().enumerate() {
         // SAFETY: the caller vouches for the rows.
         unsafe {
-            let column = top.cast::<F::Item>().add(at);
-            let mut part = F::lift(*column);
+            let mut part = F::lift(*top.add(at));
             for row in 1..N as isize {
-                part = F::join(part, F::lift(*column.byte_offset(row * pitch)));
+                part = F::join(part, F::lift(*top.add(at).byte_offset(row * pitch)));
             }
-            *state = F::merge(*state, F::widen(part));
+            *total = add(*total, part);
         }
     }
     N

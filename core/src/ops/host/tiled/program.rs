@@ -28,6 +28,18 @@ impl<'a> Program<'a> {
         Some(Self { node, run: run::<N>, in_place: N::IN_PLACE, borrow: PhantomData })
     }
 
+    /// The cast of one input from `f16` to `f32`, by the processor's own instruction.
+    pub fn widening() -> Self {
+        unsafe fn run(_: *const (), runs: *const *const u8, out: *mut u8, len: usize) {
+            // SAFETY: the caller vouches for the run and the room.
+            unsafe {
+                let from = slice::from_raw_parts((*runs).cast(), len);
+                simd::from_f16(slice::from_raw_parts_mut(out.cast(), len), from);
+            }
+        }
+        Self { node: core::ptr::null(), run, in_place: false, borrow: PhantomData }
+    }
+
     /// Writes `len` packed values to `out`.
     ///
     /// # Safety

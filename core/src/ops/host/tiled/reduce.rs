@@ -14,6 +14,7 @@ use super::threads;
 use super::traffic::Scout;
 use crate::layout::ByteStrides;
 use crate::ops::host::operand::{Index, Operand, advance, offset, plan};
+use crate::ops::space::Reduction;
 use crate::shape::MAX_RANK;
 
 /// The bytes in a tile that goes through scratch memory, so that it stays in the first cache.
@@ -33,7 +34,7 @@ pub unsafe fn reduce(
     extents: &[usize],
     inputs: &mut [Operand],
     program: Option<Program<'_>>,
-    (folder, is_mean): (&Folder, bool),
+    (folder, kind): (&Folder, Reduction),
 ) {
     let (mut target, mut position, mut reduced) = (*target, Operand::counter([0; MAX_RANK]), 1);
     for axis in (0..extents.len()).rev().filter(|&axis| kept[axis] == 1) {
@@ -68,7 +69,8 @@ pub unsafe fn reduce(
         states *= grid.block[axis];
     }
     let depth = (0..grid.rank).filter(|&axis| !is_kept[axis]).map(|axis| grid.along(axis));
-    let (depth, divisor) = (depth.product(), if is_mean { reduced as f64 } else { 1.0 });
+    let (depth, divisor) =
+        (depth.product(), if kind == Reduction::Mean { reduced as f64 } else { 1.0 });
     let job = Job {
         grid,
         lead,

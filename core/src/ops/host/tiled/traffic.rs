@@ -93,13 +93,6 @@ impl Scout {
     }
 }
 
-/// The last line's worth of bytes of a write. Those past the last line boundary are not stored yet.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Tail {
-    bytes: [u8; LINE],
-}
-
 /// Writes a target that is too large for the caches, without reading it into them first.
 ///
 /// That pays only for whole cache lines. So the bytes that end a write inside a line are held back
@@ -107,7 +100,8 @@ struct Tail {
 pub struct Streamer {
     /// For each row of a tile, where its last write ended, or null.
     ends: [*mut u8; Self::ROWS],
-    tails: [MaybeUninit<Tail>; Self::ROWS],
+    /// The last bytes of those writes. The ones past the last line boundary are not stored yet.
+    tails: [MaybeUninit<[u8; LINE]>; Self::ROWS],
     /// The row of the latest write.
     last: usize,
 }
@@ -145,11 +139,11 @@ impl Streamer {
                 self.flush(slot);
                 to.copy_from_nonoverlapping(from, head);
             } else if head > 0 {
-                let joined = [self.tails[slot].assume_init(), from.cast::<Tail>().read()];
-                simd::stream(to.sub(LINE - head), joined.as_ptr().cast::<u8>().add(head), 1);
+                let tail = self.tails[slot].assume_init_ref();
+                simd::stream_joined(to.sub(LINE - head), tail, from, head);
             }
             simd::stream(to.add(head), from.add(head), (len - head) / LINE);
-            self.tails[slot].write(from.add(len - LINE).cast::<Tail>().read());
+            self.tails[slot].write(from.add(len - LINE).cast::<[u8; LINE]>().read());
             self.ends[slot] = to.add(len);
         }
     }
@@ -161,7 +155,7 @@ impl Streamer {
         if len > 0 {
             // SAFETY: `write` set the tail with the end, and its caller lent the bytes before it.
             unsafe {
-                let tail = &self.tails[slot].assume_init_ref().bytes[LINE - len..];
+                let tail = &self.tails[slot].assume_init_ref()[LINE - len..];
                 end.sub(len).copy_from_nonoverlapping(tail.as_ptr(), len);
             }
         }
