@@ -22,6 +22,10 @@ pub enum Error {
     )]
     NoStretch { op: &'static str, left: Extents, right: Extents },
 
+    /// The columns of a matrix product's left operand are not the rows of its right one.
+    #[error("{op}: cannot multiply shape {left} by {right}: the inner extents differ")]
+    InnerExtent { op: &'static str, left: Extents, right: Extents },
+
     /// A shape does not hold the number of elements that there are.
     #[error("{op}: shape {shape} needs {needed} elements, but there are {actual}")]
     Length { op: &'static str, shape: Extents, needed: usize, actual: usize },

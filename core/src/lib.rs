@@ -68,7 +68,7 @@ pub use layout::{
 };
 pub use memory::{Host, Memory, OnHost};
 pub use ops::space::{Reducer, Space};
-pub use ops::{Expr, Lazy, Operand, Parts, concat, reduce, stack};
+pub use ops::{Expr, Lazy, Operand, Parts, Threshold, concat, reduce, stack};
 pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};
@@ -80,8 +80,8 @@ pub use view::{Access, IntoView, IntoViewMut, Span, View, ViewMut, iter};
 pub mod prelude {
     pub use crate::{
         Axis, ColMajor, Const, Dim, Element, Expr, Float, Host, Inline, Keep, Last, Layout, Mask,
-        Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Unit, View, ViewMut,
-        axes, bf16, dim, extents, f16, shape, shape_assert,
+        Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Threshold, Unit, View,
+        ViewMut, axes, bf16, dim, extents, f16, shape, shape_assert,
     };
 }
 

@@ -1,0 +1,283 @@
+//! The matrix product.
+
+use super::node::Constant;
+use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
+use crate::memory::Contents;
+use crate::shape::rules::{self, Verdict, prove};
+use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape};
+use crate::{
+    __message as message, Error, Extents, Host, Inline, IntoView, IntoViewMut, Layout, Memory,
+    Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
+};
+
+const OP: &str = "matmul";
+
+/// The right operand's axis that meets the left one's last.
+const fn inner_axis(rank: usize) -> usize {
+    rank.saturating_sub(2)
+}
+
+/// Compares the computed extents, which the trait lets through.
+const fn rule(left: Outline, right: Outline) -> Verdict {
+    let mut back = 1;
+    while back <= left.rank() && (back == 1 || back <= right.rank()) {
+        let i = left.rank() - back;
+        let j = if back == 1 { inner_axis(right.rank()) } else { right.rank() - back };
+        let stretches = back > 1 && (left.units() >> i | right.units() >> j) & 1 == 1;
+        if let (Some(a), Some(b)) = (left.extent(i), right.extent(j))
+            && a != b
+            && back != 2
+            && !stretches
+        {
+            return Some(message!(
+                "cannot multiply the shape ",
+                left,
+                " by ",
+                right,
+                ": the extents ",
+                a,
+                " and ",
+                b,
+                " differ"
+            ));
+        }
+        back += 1;
+    }
+    None
+}
+
+/// The checked extents of the product of tensors with the shapes `A` and `B`.
+#[inline(always)]
+fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents> {
+    if left[A::RANK - 1] != right[inner_axis(B::RANK)] {
+        return Err(Error::InnerExtent { op: OP, left, right });
+    }
+    let rank = match B::RANK {
+        1 => A::RANK - 1,
+        2 => A::RANK,
+        _ => A::RANK.max(B::RANK),
+    };
+    let added = rank.saturating_sub(A::RANK);
+    let mut result =
+        Extents::from_fn(rank, |axis| axis.checked_sub(added).map_or(1, |at| left[at]));
+    if B::RANK > 1 {
+        result[rank - 1] = right[B::RANK - 1];
+    }
+    let units = const { (A::OUTLINE.units(), B::OUTLINE.units()) };
+    for axis in 0..inner_axis(B::RANK) {
+        let at = rank - B::RANK + axis;
+        if at < added || units.0 >> (at - added) & 1 == 1 {
+            result[at] = right[axis];
+        } else if result[at] != right[axis] && units.1 >> axis & 1 == 0 {
+            return Err(match result[at] == 1 || right[axis] == 1 {
+                true => Error::NoStretch { op: OP, left, right },
+                false => Error::ShapeMismatch { op: OP, left, right },
+            });
+        }
+    }
+    Ok(result)
+}
+
+/// An operand as a batch of matrices.
+struct Stack<'a, H> {
+    region: &'a Region<H>,
+    /// The extent and the stride of the rows, and of the columns.
+    matrix: [(usize, isize); 2],
+    /// The strides along the result's batch axes.
+    batch: ByteStrides,
+}
+
+impl<'a, H: Copy> Stack<'a, H> {
+    /// For a result with `batches` batch axes. A vector lacks its rows or its columns.
+    #[inline(always)]
+    fn new(region: &'a Region<H>, [rows, columns]: [bool; 2], batches: usize) -> Self {
+        let own = region.extents.len() - usize::from(rows) - usize::from(columns);
+        let axis = |has, at| if has { (region.extents[at], region.strides[at]) } else { (1, 0) };
+        let mut batch = [0; MAX_RANK];
+        for at in (0..own).filter(|&at| region.extents[at] != 1) {
+            batch[batches - own + at] = region.strides[at];
+        }
+        Self { region, matrix: [axis(rows, own), axis(columns, own + usize::from(rows))], batch }
+    }
+
+    /// `count` matrices that lie `step` bytes apart, from `offset` on.
+    #[inline(always)]
+    fn part(&self, offset: isize, count: usize, step: isize) -> Region<H> {
+        let [rows, columns] = self.matrix;
+        Region {
+            address: self.region.address.wrapping_offset(offset),
+            extents: Extents::from_fn(3, |axis| [count, rows.0, columns.0][axis]),
+            strides: [step, rows.1, columns.1, 0, 0, 0, 0, 0],
+            ..*self.region
+        }
+    }
+}
+
+/// Writes the product to `target`.
+///
+/// # Safety
+///
+/// The regions hold `T`. The operands come from shared views. `target` can be written, overlaps
+/// neither, and has the extents that [`product`] gave.
+#[inline(always)]
+unsafe fn multiply<T: Number, M: Space>(
+    target: &Region<M::Handle>,
+    left: &Region<M::Handle>,
+    right: &Region<M::Handle>,
+) -> Result<()> {
+    let (rows, columns) = (left.extents.len() > 1, right.extents.len() > 1);
+    let batches = target.extents.len() - usize::from(rows) - usize::from(columns);
+    let to = Stack::new(target, [rows, columns], batches);
+    let (a, b) =
+        (Stack::new(left, [rows, true], batches), Stack::new(right, [true, columns], batches));
+    // SAFETY: the parts are matrices of the regions at the same batch index, and none is empty.
+    // Together they cover the target.
+    unsafe {
+        if target.count() == 0 {
+            Ok(())
+        } else if a.matrix[1].0 == 0 {
+            M::assign(OP, target, &Constant(T::zero(), core::marker::PhantomData))
+        } else if batches == 0 {
+            M::matmul::<T>(OP, &to.part(0, 1, 0), &a.part(0, 1, 0), &b.part(0, 1, 0))
+        } else {
+            in_batches::<T, M>(&target.extents[..batches], [to, a, b])
+        }
+    }
+}
+
+/// Merges the batch axes as far as the strides allow, and makes one call for each index that is left.
+///
+/// # Safety
+///
+/// As for [`multiply`], where `sides` are its regions, none of them empty.
+#[inline]
+unsafe fn in_batches<T: Number, M: Space>(
+    batches: &[usize],
+    sides: [Stack<'_, M::Handle>; 3],
+) -> Result<()> {
+    let mut walks = sides.each_ref().map(|side| Walk::new(side.batch));
+    let batches = simplify(batches, &mut walks);
+    let (&count, outer) = batches.split_last().unwrap_or((&1, &[]));
+    let outer = Extents::from_fn(outer.len(), |axis| outer[axis]);
+    let mut offsets = walks.map(|walk| Offsets::new(&Geometry::new(outer, walk.strides)));
+    for _ in 0..outer.iter().product() {
+        let [target, left, right] = core::array::from_fn(|at| {
+            let offset = walks[at].offset + offsets[at].next().expect("each has this many");
+            sides[at].part(offset, count, walks[at].strides[outer.len()])
+        });
+        // SAFETY: the parts are matrices of the regions at the same batch indices.
+        unsafe { M::matmul::<T>(OP, &target, &left, &right) }?;
+    }
+    Ok(())
+}
+
+/// Writes the product to a view.
+#[inline(always)]
+fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
+    left: View<T, A, impl Layout, M>,
+    right: View<T, B, impl Layout, M>,
+    out: ViewMut<T, impl Shape, impl Layout, M>,
+) -> Result<()> {
+    let extents = product::<A, B>(left.extents(), right.extents())?;
+    if extents != out.extents() {
+        return Err(Error::ShapeMismatch { op: OP, left: extents, right: out.extents() });
+    }
+    // SAFETY: a mutable view with the product's extents overlaps no shared view.
+    unsafe { multiply::<T, M>(&out.region(), &left.region(), &right.region()) }
+}
+
+type Product<A, B> = <A as MatMul<B>>::Output;
+
+macro_rules! products {
+    ($([$($generics:tt)*] $ty:ty => $M:ty;)*) => {$(
+        impl<T: crate::Element, $($generics)*> $ty {
+            /// The matrix product, in a new tensor. [`MatMul`] lists the shapes: they may be
+            /// vectors, matrices or batches, in any layout.
+            ///
+            /// Half floats accumulate in `f32` and are rounded once, and integers wrap.
+            ///
+            /// # Errors
+            ///
+            /// If run-time extents do not match, or there is no room.
+            #[inline]
+            pub fn matmul<'r, B: IntoView<'r, Element = T, Memory = $M>>(
+                &self,
+                right: B,
+            ) -> Result<Tensor<T, Product<S, B::Shape>, $M>>
+            where
+                T: Number,
+                $M: Space,
+                S: MatMul<B::Shape>,
+            {
+                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
+                let (left, right) = (self.region(), right.into_view().region());
+                let extents = product::<S, B::Shape>(left.extents, right.extents)?;
+                let shape = Shape::checked(OP, &extents)?;
+                // SAFETY: `self` keeps its buffer alive. The new tensor has the product's extents,
+                // and `multiply` writes all of it, or it is dropped.
+                unsafe {
+                    let result = Tensor::allocate(OP, Some(left.handle), shape, Contents::Unset)?;
+                    multiply::<T, $M>(&result.region(), &left, &right)?;
+                    Ok(result)
+                }
+            }
+
+            /// As [`matmul`](Self::matmul), into an existing tensor. It works without an allocator.
+            ///
+            /// # Errors
+            ///
+            /// If run-time extents do not match. Nothing is written then.
+            #[inline]
+            pub fn matmul_into<'r, 'o, B, Out>(&self, right: B, out: Out) -> Result<()>
+            where
+                T: Number,
+                $M: Space,
+                B: IntoView<'r, Element = T, Memory = $M>,
+                Out: IntoViewMut<'o, Element = T, Memory = $M>,
+                S: MatMul<B::Shape, Output: SameShape<Out::Shape>>,
+            {
+                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
+                prove!(rules::same(Product::<S, B::Shape>::OUTLINE, Out::Shape::OUTLINE));
+                into_view(self.view(), right.into_view(), out.into_view_mut())
+            }
+
+            /// As [`matmul`](Self::matmul), into a tensor that needs no heap. With constant extents
+            /// of at most 8, it compiles to straight-line code.
+            ///
+            /// # Errors
+            ///
+            /// If run-time extents do not match.
+            #[inline]
+            pub fn matmul_inline<'r, B: IntoView<'r, Element = T, Memory = $M>>(
+                &self,
+                right: B,
+            ) -> Result<Inline<T, Product<S, B::Shape>>>
+            where
+                T: Number,
+                $M: OnHost,
+                S: MatMul<B::Shape, Output: ConstShape>,
+            {
+                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
+                let mut result = Inline::zeros();
+                into_view::<T, Host, _, _>(on_host(self.view()), on_host(right.into_view()), result.view_mut())?;
+                Ok(result)
+            }
+        }
+    )*};
+}
+
+/// Spells out what `OnHost` implies.
+#[inline(always)]
+fn on_host<T: Number, S: Shape, L: Layout, M: OnHost>(
+    view: View<'_, T, S, L, M>,
+) -> View<'_, T, S, L> {
+    // SAFETY: the only memory that is `OnHost` is `Host`, so this is the same view.
+    unsafe { View::from_region(view.region()) }
+}
+
+products! {
+    [S: Shape, L: Layout, M: Memory] View<'_, T, S, L, M> => M;
+    [S: Shape, L: Layout, M: Memory] ViewMut<'_, T, S, L, M> => M;
+    [S: Shape, L: Layout, M: Memory] Tensor<T, S, M, L> => M;
+    [S: ConstShape] Inline<T, S> => Host;
+}
