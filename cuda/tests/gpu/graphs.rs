@@ -135,3 +135,22 @@ fn thousands_of_temporaries_replay_on_another_thread() -> Result<()> {
     assert_eq!(values(graph.tensors()), [6000; 3]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn other_work_goes_on_during_a_capture() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let mut busy = gpu.zeros_pinned::<f32, _>((4,))?;
+    busy.copy_from(&line(&gpu, &[1f32; 4]))?;
+    let mut graph = Graph::capture(&gpu, line(&gpu, &[1f32; 4]), |x| {
+        x.update(|x| x * 3.0)?;
+        drop(busy);
+        let beside = || values(&(&line(&gpu, &[5f32; 4]) + 1.0).eval().unwrap());
+        assert_eq!(std::thread::scope(|scope| scope.spawn(beside).join()).unwrap(), [6.0; 4]);
+        x.update(|x| x + 1.0)
+    })?;
+    graph.replay()?;
+    graph.replay()?;
+    assert_eq!(values(graph.tensors()), [13.0; 4]);
+    Ok(())
+}
