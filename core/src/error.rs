@@ -173,6 +173,26 @@ pub enum Error {
     #[error("{op}: {rows} more rows do not fit; {used} of {capacity} are taken")]
     BatchFull { op: &'static str, rows: usize, used: usize, capacity: usize },
 
+    /// A file or another library does not hold the tensor that was asked for.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: expected {expected}, found {actual}")]
+    Unexpected { op: &'static str, expected: alloc::string::String, actual: alloc::string::String },
+
+    /// Data breaks the rules of its format, or the format cannot do what was asked.
+    #[cfg(feature = "alloc")]
+    #[error("{op}: {reason}")]
+    Format { op: &'static str, reason: alloc::string::String },
+
+    /// Reading or writing failed.
+    #[cfg(feature = "std")]
+    #[error("{op}: {error}")]
+    Io { op: &'static str, error: std::io::Error },
+
+    /// Another error, with the file or the tensor in a file that it concerns.
+    #[cfg(feature = "alloc")]
+    #[error("{place}: {error}")]
+    In { place: alloc::string::String, error: alloc::boxed::Box<Error> },
+
     /// An error of a back end, such as `tenspan_cuda::CudaError`. Downcast it to learn more.
     #[cfg(feature = "alloc")]
     #[error(transparent)]
