@@ -142,8 +142,8 @@ impl Nvrtc {
         let api = &self.api;
         for name in &names {
             // SAFETY: the program is alive and the name ends in a zero.
-            program
-                .check(unsafe { (api.nvrtcAddNameExpression)(program.handle, name.as_ptr()) })?;
+            let status = unsafe { (api.nvrtcAddNameExpression)(program.handle, name.as_ptr()) };
+            program.check(status)?;
         }
         let options = pointers(&options);
         // SAFETY: the program is alive, and `options` holds that many C strings.

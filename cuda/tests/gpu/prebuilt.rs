@@ -56,7 +56,7 @@ fn nvcc_compiles_the_header_for_host_and_device() {
 
 #[test]
 #[ignore = "needs a GPU and nvcc"]
-fn each_format_from_nvcc_runs() {
+fn slow_each_format_from_nvcc_runs() {
     let gpu = Gpu::open(0).unwrap();
     let pixel = |[y, x]: [usize; 2]| Rgb { r: y as u8 * 10, g: 99, b: x as u8 };
     let image = gpu.upload_pitched(&Tensor::from_fn((3usize, 5usize), pixel).unwrap()).unwrap();
@@ -83,7 +83,7 @@ fn each_format_from_nvcc_runs() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn ptx_is_held_to_the_count_and_sizes_of_its_parameters() {
+fn fault_ptx_is_held_to_the_count_and_sizes_of_its_parameters() {
     fn load<P: Signature>(gpu: &Gpu, ptx: &str, symbol: &str) -> Result<Kernel<P>, String> {
         // SAFETY: it is text.
         unsafe { Kernel::load(gpu, ptx, symbol) }.map_err(|error| error.to_string())
