@@ -64,17 +64,13 @@ pub use element::{
 };
 pub use error::{Error, Rejected, Result};
 pub use half::{bf16, f16};
-<<<<<<< HEAD
-pub use layout::{
-    ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
-};
-=======
 #[cfg(feature = "npy")]
 pub use interop::npy;
 #[cfg(feature = "safetensors")]
 pub use interop::safetensors;
-pub use layout::{ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided};
->>>>>>> 7e81f86 (Read and write .npy and safetensors files)
+pub use layout::{
+    ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
+};
 pub use memory::{Host, Memory, OnHost};
 pub use ops::space::{Reducer, Space};
 pub use ops::{Expr, Lazy, Operand, Parts, Threshold, concat, reduce, stack};
