@@ -1,7 +1,7 @@
 //! Your own kernels: CUDA C++ compiled at run time, or prebuilt code, behind a Rust signature.
 //!
-//! Start at [`Kernel`]. Kernels written in Rust are in [`tenspan::kernel`], and launch on device
-//! views with nothing from this module.
+//! Start at [`Kernel`]. Kernels written in Rust are in [`mod@tenspan::kernel`], and launch on
+//! device views with nothing from this module.
 
 mod cpp;
 mod declared;

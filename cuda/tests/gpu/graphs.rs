@@ -154,3 +154,19 @@ fn other_work_goes_on_during_a_capture() -> Result<()> {
     assert_eq!(values(graph.tensors()), [13.0; 4]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_matrix_product_replays_and_a_gather_is_refused() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let square = gpu.zeros::<f32, _>((256, 256))?;
+    let mut graph = Graph::capture(&gpu, square, |square| square.matmul(&*square))?;
+    for value in [1.0, 3.0] {
+        graph.tensors_mut().fill(value)?;
+        assert!(values(graph.replay()?).iter().all(|&it| it == 256.0 * value * value));
+    }
+    // Its indices are checked on the host, which a replay would skip.
+    let tensors = (graph.into_parts().0, line(&gpu, &[0i32, 5]));
+    assert_refused!(Graph::capture(&gpu, tensors, |(rows, at)| rows.gather(&*at)), Capturing);
+    Ok(())
+}
