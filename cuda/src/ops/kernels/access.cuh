@@ -10,6 +10,8 @@
 
 constexpr int MAX_RANK = 8;
 
+extern __shared__ __align__(128) char shared[];
+
 // How a thread reads its elements of one input. `Access` in `plan/launch.rs` describes each.
 enum Access { Packed, Reversed, Shifted, Interleaved, Same, Scattered, Swizzled, Counter };
 

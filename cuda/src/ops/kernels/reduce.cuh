@@ -11,18 +11,19 @@
 // so a result repeats bit for bit.
 //
 // It is fast because all loads are aligned vectors, wherever rows start, and a thread asks for
-// several before it uses the first.
+// several before it uses the first. Where all of a thread's vectors of input `PEELED` are misaligned
+// alike, the thread starts that much early and leaves out what is not its own.
 #include "access.cuh"
 
 typedef Either<WIDE, u64, u32> Index;
 typedef Either<WIDE, i64, i32> Offset;
+typedef Reducer::Part Part;
 typedef Reducer::Total Total;
 constexpr int TOTALS = ALONG ? 1 : VECTOR;
 
 struct Loops {
     Nest kept;     // one step for each group
     Nest reduced;  // one step for each line of vectors that a group's threads read side by side
-    u64 share;     // the steps that one split takes
     u64 count;     // the values behind one output
     // The elements in the innermost stretch, and how many one step on either axis 0 passes.
     u64 length;
@@ -31,6 +32,7 @@ struct Loops {
     Divisor across, down;
     Divisor width;  // a group's outputs
     u32 groups;     // in a block
+    u64 cells;      // in a group's table
 };
 
 struct Operand {
@@ -70,107 +72,142 @@ template <class T, Access ACCESS> struct Request {
     }
 };
 
-// Folds the thread's share of the reduced steps. `stretch` elements lie at or after its first one.
-DEVICE Values<Total, TOTALS> accumulate(
-    const Loops& loops, const Operands& operands, const Pointers& pointers, const Constants& constants,
-    const Offset (&starts)[OUT + 1], const Offset (&places)[OUT][VECTOR], Offset stretch, u32 down
-) {
-    auto totals = repeat<TOTALS>(Reducer::total(Reducer::none()));
-    const Index begin = blockIdx.y * Index(loops.share);
-    const Index end = min(begin + Index(loops.share), Index(loops.reduced.count));
-    ROLLED for (Index first = begin + down; first < end; first += UNROLL * loops.down.value) {
-        Index rest[UNROLL];
-        Offset offsets[UNROLL][OUT];
-        i32 valid[UNROLL];
-        UNROLLED for (int u = 0; u < UNROLL; ++u) {
-            const Index step = rest[u] = first + u * loops.down.value;
-            const Offset digit = NESTED ? loops.reduced.take(0, rest[u]) : step;
-            valid[u] = step < end ? min(stretch - digit * Offset(loops.reduced_advance), Offset(VECTOR)) : 0;
-            UNROLLED for (int i = 0; i < OUT; ++i) offsets[u][i] = starts[i] + digit * Offset(operands.at[i].reduced[0]);
-        }
-        ROLLED for (u32 axis = 1; NESTED && axis < u32(loops.reduced.rank); ++axis) {
-            UNROLLED for (int u = 0; u < UNROLL; ++u) {
-                const Offset digit = loops.reduced.take(axis, rest[u]);
-                UNROLLED for (int i = 0; i < OUT; ++i) offsets[u][i] += digit * Offset(operands.at[i].reduced[axis]);
-            }
-        }
+// Where a thread's vector of step 0 lies.
+struct Thread {
+    Offset starts[OUT + 1];
+    Offset places[OUT][VECTOR];  // of its elements
+    Offset stretch;              // the elements at or after its first one
+    i32 early;                   // how many of them come before the data
+};
 
-        // A step with no element reads the input's first, so that no load sits behind a branch.
+// Folds `UNROLL` vectors, from step `first` on.
+DEVICE Values<Part, TOTALS> fold_round(
+    const Loops& loops, const Operands& operands, const Pointers& pointers, const Constants& constants,
+    const Thread& thread, Index first
+) {
+    Index rest[UNROLL];
+    Offset offsets[UNROLL][OUT];
+    i32 valid[UNROLL];
+    UNROLLED for (int u = 0; u < UNROLL; ++u) {
+        const Index step = rest[u] = first + u * loops.down.value;
+        const Offset digit = NESTED ? loops.reduced.take(0, rest[u]) : step;
+        const Offset left = thread.stretch - digit * Offset(loops.reduced_advance);
+        valid[u] = step < Index(loops.reduced.count) ? min(left, Offset(VECTOR)) : 0;
+        UNROLLED for (int i = 0; i < OUT; ++i) offsets[u][i] = thread.starts[i] + digit * Offset(operands.at[i].reduced[0]);
+    }
+    ROLLED for (u32 axis = 1; NESTED && axis < u32(loops.reduced.rank); ++axis) {
+        UNROLLED for (int u = 0; u < UNROLL; ++u) {
+            const Offset digit = loops.reduced.take(axis, rest[u]);
+            UNROLLED for (int i = 0; i < OUT; ++i) offsets[u][i] += digit * Offset(operands.at[i].reduced[axis]);
+        }
+    }
+
+    // A step with no element reads the input's first vector, so that no load sits behind a branch.
 #define SEND(I, T, ACCESS)                                                                          \
+    const Offset spare##I = I == PEELED ? -Offset(u64(pointers.at[I]) % (VECTOR * sizeof(T))) : 0;  \
     Request<T, ACCESS> requests##I[UNROLL];                                                         \
     UNROLLED for (int u = 0; u < UNROLL; ++u) {                                                     \
-        requests##I[u].send(pointers.at[I] + (valid[u] > 0 ? offsets[u][I] : 0), places[I], valid[u]); \
+        const char* from = pointers.at[I] + (valid[u] > 0 ? offsets[u][I] : spare##I);              \
+        requests##I[u].send(from, thread.places[I], valid[u]);                                      \
     }
-        INPUTS(SEND)
+    INPUTS(SEND)
 
-        auto parts = repeat<TOTALS>(Reducer::none());
-        const auto add = [&](bool masked) {
-            UNROLLED for (int u = 0; u < UNROLL; ++u) {
+    const i32 before = first == 0 ? thread.early : 0;
+    auto parts = repeat<TOTALS>(Reducer::none());
+    const auto add = [&](bool masked) {
+        UNROLLED for (int u = 0; u < UNROLL; ++u) {
 #define RECEIVE(I, T, ACCESS) const auto x##I = requests##I[u].values();
-                INPUTS(RECEIVE)
-                auto line = Reducer::none();
-                UNROLLED for (int k = 0; k < VECTOR; ++k) {
-                    const i64 position = i64(pointers.at[POSITION]) + (offsets[u][POSITION] + places[POSITION][k]);
-                    const auto part = Reducer::part(COMPUTE(k), position);
-                    auto& into = ALONG ? line : parts.at[k % TOTALS];
-                    if (ALONG && k == 0 && !masked) into = part;
-                    else if (!masked || k < valid[u]) into = Reducer::combine(into, part);
-                }
-                if (ALONG) parts.at[0] = Reducer::combine(parts.at[0], line);
+            INPUTS(RECEIVE)
+            auto line = Reducer::none();
+            UNROLLED for (int k = 0; k < VECTOR; ++k) {
+                const Offset position = offsets[u][POSITION] + thread.places[POSITION][k];
+                const auto part = Reducer::part(COMPUTE(k), i64(pointers.at[POSITION]) + position);
+                auto& into = ALONG ? line : parts.at[k % TOTALS];
+                if ((ALONG ? k : u) == 0 && !masked) into = part;
+                else if (!masked || (k < valid[u] && (u > 0 || k >= before))) into = Reducer::combine(into, part);
             }
-        };
-        i32 fewest = VECTOR;
-        UNROLLED for (int u = 0; u < UNROLL; ++u) fewest = min(fewest, valid[u]);
-        if (__all_sync(__activemask(), fewest == VECTOR)) add(false);
-        else add(true);
-        UNROLLED for (int k = 0; k < TOTALS; ++k) totals.at[k] = Reducer::combine(totals.at[k], Reducer::total(parts.at[k]));
-    }
-    return totals;
+            if (ALONG) parts.at[0] = Reducer::combine(parts.at[0], line);
+        }
+    };
+    // Columns past the end of a kept axis need no mask, because no output takes their totals.
+    i32 fewest = before ? 0 : VECTOR;
+    UNROLLED for (int u = 0; u < UNROLL; ++u) fewest = min(fewest, valid[u]);
+    if (VECTOR > 1 && __all_sync(__activemask(), fewest >= (loops.kept_advance ? 1 : VECTOR))) add(false);
+    else add(true);
+    return parts;
 }
 
+// A cell of the block's tables. A gap after every 16 spreads the threads' cells over the banks.
+DEVICE Total& cell(u32 index) { return reinterpret_cast<Total*>(shared)[index + index / 16]; }
+
 KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants) {
-    __shared__ Values<Total, TOTALS> lines[THREADS];
     u32 slot = threadIdx.x;
     const u32 across = loops.across.take(slot), down = loops.down.take(slot);
     const u32 members = loops.across.value * loops.down.value, member = threadIdx.x - slot * members;
     Index group = blockIdx.x * Index(loops.groups) + slot;
     const bool active = slot < loops.groups && group < loops.kept.count;
 
-    Offset starts[OUT + 1] = {}, stretch = loops.length;
+    Thread thread = {};
+    Offset stretch = loops.length;
     ROLLED for (u32 axis = 0; axis < u32(loops.kept.rank); ++axis) {
         const Offset digit = loops.kept.take(axis, group);
         if (axis == 0) stretch -= digit * loops.kept_advance;
-        UNROLLED for (int i = 0; i <= OUT; ++i) starts[i] += digit * Offset(operands.at[i].kept[axis]);
+        UNROLLED for (int i = 0; i <= OUT; ++i) thread.starts[i] += digit * Offset(operands.at[i].kept[axis]);
     }
-    Offset places[OUT][VECTOR];
     UNROLLED for (int k = 0; k < VECTOR; ++k) {
         u32 row = ALONG ? k : across * VECTOR + k;
         const u32 column = ALONG ? 0 : loops.width.take(row);
-        UNROLLED for (int i = 0; i < OUT; ++i) places[i][k] = row * Offset(operands.at[i].row) + column * Offset(operands.at[i].column);
+        UNROLLED for (int i = 0; i < OUT; ++i) {
+            thread.places[i][k] = row * Offset(operands.at[i].row) + column * Offset(operands.at[i].column);
+        }
     }
     UNROLLED for (int i = 0; i < OUT; ++i) {
-        starts[i] += places[i][0];
-        UNROLLED for (int k = VECTOR - 1; k >= 0; --k) places[i][k] -= places[i][0];
+        thread.starts[i] += thread.places[i][0];
+        UNROLLED for (int k = VECTOR - 1; k >= 0; --k) thread.places[i][k] -= thread.places[i][0];
     }
-    if (active) {
-        lines[threadIdx.x] = accumulate(loops, operands, pointers, constants, starts, places, stretch - Offset(across * VECTOR), down);
+    i32 place = across * VECTOR;
+    if constexpr (PEELED >= 0) {
+        const u32 address = u64(pointers.at[PEELED]) + thread.starts[PEELED] + down * operands.at[PEELED].reduced[0];
+        const i32 early = address / PEELED_SIZE % VECTOR;
+        thread.starts[PEELED] -= early * PEELED_SIZE;
+        place -= early;
+        // An element before a line ends the line before, unless it is in another group's column.
+        thread.early = loops.kept_advance ? 0 : max(-place, 0);
+    }
+    thread.stretch = stretch - place;
+
+    // A group's totals form a table with a column for each output. Splits take turns, round by
+    // round, so that the whole grid moves through memory together.
+    const u32 table = slot * u32(loops.cells), line = ALONG ? 1 : loops.kept_advance + loops.reduced_advance;
+    const Index round = UNROLL * loops.down.value, end = loops.reduced.count;
+    Index first = blockIdx.y * round + down;
+    ROLLED for (bool fresh = true; active && (fresh || first < end); fresh = false) {
+        auto parts = repeat<TOTALS>(Reducer::none());
+        ROLLED for (int count = 0; count < Reducer::BATCH && first < end; ++count, first += gridDim.y * round) {
+            const auto more = fold_round(loops, operands, pointers, constants, thread, first);
+            UNROLLED for (int k = 0; k < TOTALS; ++k) parts.at[k] = Reducer::combine(parts.at[k], more.at[k]);
+        }
+        UNROLLED for (int k = 0; k < TOTALS; ++k) {
+            const u32 column = ALONG ? 0 : place + k + (k < thread.early ? line : 0);
+            if (PEELED >= 0 && column >= line) continue;
+            Total& total = cell(table + down * line + column);
+            total = fresh ? Reducer::total(parts.at[k]) : Reducer::combine(total, Reducer::total(parts.at[k]));
+        }
     }
 
-    // A group's totals form a table with a column for each output. Halve it until one row is left.
-    Total* table = reinterpret_cast<Total*>(lines) + (threadIdx.x - member) * TOTALS;
+    // Halve the table until one row is left.
     const u32 width = loops.width.value;
-    for (u32 rows = loops.width.divide(members * TOTALS); rows > 1; rows = (rows + 1) / 2) {
+    ROLLED for (u32 rows = loops.width.divide(loops.cells); rows > 1; rows = (rows + 1) / 2) {
         __syncthreads();
-        const u32 folded = active ? rows / 2 * width : 0, gap = (rows + 1) / 2 * width;
-        ROLLED for (u32 cell = member; cell < folded; cell += members) table[cell] = Reducer::combine(table[cell], table[cell + gap]);
+        const u32 folded = active ? table + rows / 2 * width : 0, gap = (rows + 1) / 2 * width;
+        ROLLED for (u32 at = table + member; at < folded; at += members) cell(at) = Reducer::combine(cell(at), cell(at + gap));
     }
     __syncthreads();
 
-    const Operand& target = operands.at[OUT];
     const u32 outputs = !active ? 0 : loops.kept_advance ? min(Offset(width), stretch) : width;
-    ROLLED for (u32 cell = member; cell < outputs; cell += members) {
-        char* to = pointers.at[OUT] + (starts[OUT] + Offset(cell) * Offset(target.column));
-        if (gridDim.y == 1) *reinterpret_cast<Output*>(to) = Reducer::finish(table[cell], loops.count);
-        else *reinterpret_cast<Total*>(to + blockIdx.y * loops.split_stride) = table[cell];
+    ROLLED for (u32 at = member; at < outputs; at += members) {
+        char* to = pointers.at[OUT] + (thread.starts[OUT] + Offset(at) * Offset(operands.at[OUT].column));
+        if (gridDim.y == 1) *reinterpret_cast<Output*>(to) = Reducer::finish(cell(table + at), loops.count);
+        else *reinterpret_cast<Total*>(to + blockIdx.y * loops.split_stride) = cell(table + at);
     }
 }

@@ -18,6 +18,9 @@ template <class T, class Output, bool MEAN> struct Summing {
     typedef Either<IS_FLOAT<Register<T>> || sizeof(T) < 4, Register<T>, u64> Part;
     typedef Either<IS_FLOAT<Part>, f64, u64> Total;
 
+    // The rounds of a few values each that a part takes before it could lose digits or overflow.
+    static constexpr int BATCH = IS_FLOAT<Part> ? 8 : 256;
+
     static DEVICE Part none() { return 0; }
     static DEVICE Part part(T value, i64) { return widen(value); }
     static DEVICE Total total(Part part) { return part; }
@@ -27,6 +30,7 @@ template <class T, class Output, bool MEAN> struct Summing {
 
 template <class T, bool GREATEST> struct Extreme {
     typedef Register<T> Part, Total;
+    static constexpr int BATCH = 256;
 
     static DEVICE Part none() { return worst<T, GREATEST>(); }
     static DEVICE Part part(T value, i64) { return widen(value); }
@@ -50,6 +54,7 @@ template <class T, bool GREATEST> struct Locating {
         i64 position;
     };
     typedef Part Total;
+    static constexpr int BATCH = 256;
 
     static DEVICE Part none() { return {worst<T, GREATEST>(), HIGHEST<i64>}; }
     static DEVICE Part part(T value, i64 position) { return {widen(value), position}; }

@@ -9,8 +9,6 @@
 
 constexpr int TILE_AXES = 4;
 
-extern __shared__ __align__(128) char shared[];
-
 // Global offsets count from the input's lowest chunk, and wrap where a tile hangs over its edge.
 struct Staging {
     u32 end;     // of the input's span; no chunk outside it is read
@@ -20,7 +18,6 @@ struct Staging {
     u32 length;  // bytes in a segment
     u32 chunks;  // in all segments
     Divisor per_segment;
-    u32 rank;
     Divisor extents[TILE_AXES];
     u32 global_strides[TILE_AXES], shared_strides[TILE_AXES];
 };
@@ -48,18 +45,16 @@ DEVICE void finish_copies() {
 }
 
 // Starts to fetch the tile that lies `offset` bytes after the first, and returns where its lowest
-// byte will be.
-template <Access ACCESS> DEVICE u32 stage(const Staging& staging, const char* base, u32 offset) {
+// byte will be. `RANK` axes tell its segments apart.
+template <Access ACCESS, int RANK> DEVICE u32 stage(const Staging& staging, const char* base, u32 offset) {
     const u32 corner = staging.corner + offset, home = staging.home + corner % 16;
-    ROLLED for (u32 index = threadIdx.x; index < staging.chunks; index += THREADS) {
+    ROLLED for (u32 index = threadIdx.x; index < staging.chunks; index += blockDim.x) {
         u32 rest = index, from = corner, to = home;
-        const u32 along = 16 * staging.per_segment.take(rest);
-        UNROLLED for (int axis = 0; axis < TILE_AXES; ++axis) {
-            const bool outermost = axis + 1 >= staging.rank;
-            const u32 digit = outermost ? rest : staging.extents[axis].take(rest);
+        const u32 along = 16 * (RANK ? staging.per_segment.take(rest) : rest);
+        UNROLLED for (int axis = 0; axis < RANK; ++axis) {
+            const u32 digit = axis + 1 == RANK ? rest : staging.extents[axis].take(rest);
             from += digit * staging.global_strides[axis];
             to += digit * staging.shared_strides[axis];
-            if (outermost) break;
         }
         const u32 chunk = (from & ~15u) + along;
         if (along < from % 16 + staging.length && chunk < staging.end) {

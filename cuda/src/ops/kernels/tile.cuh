@@ -10,8 +10,8 @@
 //
 // It is fast because global memory sees only aligned vectors, however odd the extents. Where a run
 // goes on in the next tile, the two meet at an aligned address and not at an index, for which the
-// box overlaps its neighbour a little. All disorder stays in shared memory, whose padding and
-// swizzle the planner picks by counting bank conflicts.
+// box overlaps its neighbour a little (`RAGGED`). All disorder stays in shared memory, whose padding
+// and swizzle the planner picks by counting bank conflicts.
 #include "stage.cuh"
 
 // A tile's extent, which is `last` if the tile is the last along the grid axis of `bit`.
@@ -41,7 +41,7 @@ struct Tile {
     u32 patterns[TILE_AXES - 1];  // a bit at each multiple of the period
 
     Divisor lanes;  // neighbouring threads that stay in one run
-    u32 column_count, column_rank;
+    u32 column_count;
     Divisor columns[TILE_AXES];
     Extent column_extents[TILE_AXES];
 
@@ -153,12 +153,12 @@ DEVICE Values<Output, VECTOR> produce(
 ) {
 #if FOLD
     auto totals = repeat<VECTOR>(Reducer::total(Reducer::none()));
-    ROLLED for (u32 batch = 0; batch < tile.fold; batch += 4) {
+    ROLLED for (u32 batch = 0; batch < tile.fold; batch += Reducer::BATCH) {
         auto parts = repeat<VECTOR>(Reducer::none());
-        UNROLLED for (i32 u = 0; u < 4; ++u) {
-            if (batch + u >= tile.fold) break;
-            const auto values = evaluate(sources, constants, cursor, starts, batch + u);
-            const i32 position = tile.first_position + i32(batch + u) * tile.position_step;
+        const i32 end = min(batch + Reducer::BATCH, tile.fold);
+        _Pragma("unroll 4") for (i32 step = batch; step < end; ++step) {
+            const auto values = evaluate(sources, constants, cursor, starts, step);
+            const i32 position = tile.first_position + step * tile.position_step;
             UNROLLED for (int k = 0; k < VECTOR; ++k) {
                 parts.at[k] = Reducer::combine(parts.at[k], Reducer::part(values.at[k], position));
             }
@@ -221,23 +221,23 @@ KERNEL run(PARAMETER Tile tile, PARAMETER Sources sources, PARAMETER Pointers po
         UNROLLED for (int i = 0; i < INPUT_COUNT; ++i) homes[i] += digit * sources.at[i].grid[axis];
     }
 #define STAGE(I, T, ACCESS) \
-    homes[I] = stage<ACCESS>(sources.at[I].staging, pointers.at[I], homes[I]) + sources.at[I].origin;
+    homes[I] = stage<ACCESS, RANKS[I]>(sources.at[I].staging, pointers.at[I], homes[I]) + sources.at[I].origin;
     INPUTS(STAGE)
 
-    const bool opens = !(laters & tile.seam_bit), closes = !(~lasts & tile.seam_bit);
+    const bool opens = !RAGGED || !(laters & tile.seam_bit), closes = !RAGGED || !(~lasts & tile.seam_bit);
     const i32 length = tile.run.of(lasts);
     const u32 vectors = ((closes ? length : tile.advance) + VECTOR - 1) / VECTOR + tile.slack[opens];
-    const u32 items = tile.lanes.divide(vectors + tile.lanes.value - 1) * tile.lanes.value * tile.column_count;
+    const u32 lanes = COLUMNS ? tile.lanes.value : 1;
+    const u32 items = COLUMNS ? tile.lanes.divide(vectors + lanes - 1) * lanes * tile.column_count : vectors;
     finish_copies();
 
-    ROLLED for (u32 item = threadIdx.x; item < items; item += THREADS) {
+    ROLLED for (u32 item = threadIdx.x; item < items; item += blockDim.x) {
         u32 group = item, starts[SOURCES];
-        const u32 lane = tile.lanes.take(group);
+        const u32 lane = COLUMNS ? tile.lanes.take(group) : 0;
         i32 run = corner;
         bool inside = true;
         UNROLLED for (int i = 0; i < INPUT_COUNT; ++i) starts[i] = homes[i];
-        UNROLLED for (int axis = 0; axis < TILE_AXES; ++axis) {
-            if (axis >= tile.column_rank) break;
+        UNROLLED for (int axis = 0; axis < COLUMNS; ++axis) {
             const u32 digit = tile.columns[axis].take(group);
             inside &= digit < tile.column_extents[axis].of(lasts);
             run += digit * target.columns[axis];
@@ -246,13 +246,13 @@ KERNEL run(PARAMETER Tile tile, PARAMETER Sources sources, PARAMETER Pointers po
 
         // This tile's share of the run is from one seam to the next, or to the run's own ends.
         const u32 address = u32(u64(output)) + run;
-        const i32 seam = (-address & tile.seam_mask) / SIZE;
+        const i32 seam = RAGGED ? (-address & tile.seam_mask) / SIZE : 0;
         const i32 end = closes ? length : tile.advance + (-(address + tile.advance * SIZE) & tile.seam_mask) / SIZE;
-        const i32 start = (opens ? -(-seam & (VECTOR - 1)) : seam) + (group * tile.lanes.value + lane) * VECTOR;
+        const i32 start = (opens ? -(-seam & (VECTOR - 1)) : seam) + (group * lanes + lane) * VECTOR;
         if (!inside || start >= end) continue;
 
         // A vector that hangs over an end computes the nearest whole one, and stores part of it.
-        const i32 whole = max(0, min(start, length - VECTOR));
+        const i32 whole = RAGGED ? max(0, min(start, length - VECTOR)) : start;
         const auto values = produce(tile, sources, constants, Cursor(tile, whole), starts);
         store_overlap(output + (run + start * target.step), values, whole - start);
     }

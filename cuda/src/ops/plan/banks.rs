@@ -3,7 +3,7 @@
 use super::footprint::{Footprint, Placed};
 use super::launch::Access;
 use super::nest::Nest;
-use super::tile::Shape;
+use super::shape::Shape;
 
 /// Costs are in cycles of one multiprocessor, for one vector of each thread of a warp.
 const ITEM_COST: f32 = 24.0;
@@ -74,11 +74,14 @@ fn cheapest(
     }
 
     // Padding is free of instructions, but may cost a quarter more memory at most.
-    let paddings = if footprint.outer.is_empty() { 0 } else { (footprint.chunks / 4).clamp(1, 7) };
+    let (paddings, room) = (if footprint.outer.is_empty() { 1 } else { 8 }, placed.bytes * 5 / 4);
     let ideal = size.div_ceil(4) as f32;
     let mut best = (f32::INFINITY, 0, 0);
-    for padding in 0..=paddings {
-        let samples = sample(shape, &place(padding), lanes);
+    for (padding, placed) in (0..paddings).map(place).enumerate() {
+        if placed.bytes > room || ideal >= best.0 {
+            break;
+        }
+        let samples = sample(shape, &placed, lanes);
         for swizzle in [0, 3, 4, 5, 6, 7, 8, 9] {
             let extra = if swizzle == 0 { 0.0 } else { SWIZZLE_COST };
             if ideal + extra >= best.0 {
@@ -122,11 +125,12 @@ fn passes(offsets: &[u32; 32], size: usize, swizzle: usize) -> usize {
     let mask = if swizzle == 0 { 0 } else { 0x70 };
     let words = offsets.map(|offset| (offset ^ (offset >> swizzle & mask)) / 4);
     let busiest = |words: &[u32]| {
-        let mut banks = [0; 32];
-        for (at, word) in words.iter().enumerate() {
-            banks[*word as usize % 32] += usize::from(!words[..at].contains(word));
+        // A bit for each line that a bank serves. Lines that share a bit only blur the estimate.
+        let mut banks = [0u64; 32];
+        for &word in words {
+            banks[word as usize % 32] |= 1 << (word / 32 % 61);
         }
-        banks.into_iter().max().unwrap_or(0)
+        banks.iter().map(|lines| lines.count_ones() as usize).max().unwrap_or(0)
     };
     // Eight-byte loads go half a warp at a time.
     words.chunks(if size == 8 { 16 } else { 32 }).map(busiest).sum()

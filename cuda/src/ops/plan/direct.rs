@@ -7,8 +7,8 @@ use super::nest::{Axis, Nest, aligned};
 use crate::ops::program::Program;
 
 const DIRECT_THREADS: usize = 256;
-/// The bytes that a thread asks for at once, where few enough loads can bring them.
-const IN_FLIGHT: usize = 32;
+/// A thread reads at least this many bytes, and moves twice as many, where a few vectors hold them.
+const IN_FLIGHT: usize = 16;
 const MOST_UNROLLED: usize = 4;
 /// The most channels that are regrouped in registers.
 const FEW_CHANNELS: usize = 4;
@@ -80,8 +80,10 @@ pub(super) fn vectors(program: &Program, nest: &Nest) -> Option<Launch> {
     let accesses = (0..output).map(access).collect::<Option<Vec<_>>>()?;
 
     let major = (0..output).filter(|&input| !nest.is_minor(input));
-    let bytes = major.map(|input| nest.operands[input].size()).sum::<usize>() * vector;
-    let unroll = IN_FLIGHT.div_ceil(bytes.max(1)).min(MOST_UNROLLED).div_ceil(channel.extent);
+    let read = major.map(|input| nest.operands[input].size()).sum::<usize>();
+    let moved = read + nest.operands[output].size();
+    let unroll = (2 * IN_FLIGHT).div_ceil(moved.min(2 * read).max(1) * vector * channel.extent);
+    let unroll = unroll.min(MOST_UNROLLED);
     Some(launch(program, &nest, &channel, &accesses, vector, unroll))
 }
 

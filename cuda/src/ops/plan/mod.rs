@@ -8,8 +8,11 @@ mod banks;
 mod direct;
 mod footprint;
 mod launch;
+mod lines;
 mod nest;
 mod reduce;
+mod search;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod tile;

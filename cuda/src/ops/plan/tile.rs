@@ -1,177 +1,18 @@
 //! Plans for `tile.cuh`.
 
-use smallvec::smallvec;
 use tenspan::{Element, MAX_RANK};
 
 use super::Reducer;
 use super::banks::{Stash, arrange};
 use super::footprint::{Footprint, PerAxis, TILE_AXES};
 use super::launch::{Code, Divisor, Launch, padded};
-use super::nest::{Nest, aligned};
+use super::nest::Nest;
+use super::search::{MOST_THREADS, cheapest};
+use super::shape::{SEAM, Shape};
 use crate::ops::program::Program;
 
-const TILE_THREADS: usize = 256;
-/// The bytes that a tile stages, before padding. Several blocks must fit on a multiprocessor, so
-/// that some load while others store.
-const STAGED: usize = 20 << 10;
-/// The bytes that a tile reads and writes.
-const MOVED: usize = 48 << 10;
-/// What every GPU gives a block.
-const SHARED_LIMIT: usize = 48 << 10;
-/// Tiles meet at multiples of this many bytes, so that no sector is written in parts.
-const SEAM: usize = 32;
-/// The output's stretches are this many percent as long as the inputs'.
-const OUTPUT_WEIGHT: usize = 100;
-
-/// A box of the index space, and how it is written.
-#[derive(Clone)]
-pub(super) struct Shape {
-    /// The box, overlap included.
-    pub extents: PerAxis<usize>,
-    /// From one box to the next.
-    steps: PerAxis<usize>,
-    /// A run spans axes 0 to this one.
-    pub levels: usize,
-    pub columns: PerAxis<usize>,
-    /// The reduced axis, which is the last.
-    fold: Option<usize>,
-    /// Elements in a vector.
-    pub vector: usize,
-    /// Whether neighbouring tiles meet at aligned addresses.
-    seam: bool,
-}
-
-impl Shape {
-    /// Boxes that lie `steps` apart, if the kernel can do them.
-    fn new(nest: &Nest, steps: PerAxis<usize>, fold: Option<usize>) -> Option<Self> {
-        let (output, kept) = (nest.output(), fold.unwrap_or(nest.axes.len()));
-        let (size, stride) =
-            (nest.operands[output].size(), |at: usize| nest.axes[at].strides[output]);
-        let (packed, mut levels, mut row) = (stride(0) == size as isize, 0, 1);
-        while packed
-            && levels + 1 < kept.min(TILE_AXES)
-            && steps[levels] == nest.axes[levels].extent
-            && steps[levels + 1] > 1
-            && stride(levels + 1) == stride(levels) * steps[levels] as isize
-        {
-            row *= steps[levels];
-            levels += 1;
-        }
-        let columns: PerAxis<_> = (levels + 1..kept).filter(|&axis| steps[axis] > 1).collect();
-        let (extents, whole) = (steps.clone(), nest.axes[levels].extent);
-        let vector = if packed { 16 / size } else { 1 };
-        let mut shape = Self { extents, steps, levels, columns, fold, vector, seam: false };
-
-        // Overlap where tiles would split sectors or vectors, unless that reads too much twice.
-        let (step, overlap) = (shape.steps[levels], (SEAM / size - 1).div_ceil(row));
-        let split = !shape.is_aligned(nest, SEAM) || (1..vector).contains(&(whole % step * row));
-        if packed && step < whole && split && (row * size < SEAM || 8 * overlap <= step) {
-            shape.extents[levels] = whole.min(step + overlap);
-            shape.seam = step + overlap < whole;
-            shape.steps[levels] = if shape.seam { step } else { whole };
-        }
-        shape.vector = vector.min(1 << (row * shape.last(nest, levels)).ilog2());
-        (shape.columns.len() <= TILE_AXES).then_some(shape)
-    }
-
-    /// Whether every run starts at a multiple of `bytes`.
-    fn is_aligned(&self, nest: &Nest, bytes: usize) -> bool {
-        let (output, along) = (nest.output(), &nest.axes[self.levels]);
-        let step = self.steps[self.levels];
-        let advance = if step < along.extent { along.strides[output] as usize * step } else { 0 };
-        let first = nest.operands[output].phase() | advance;
-        aligned(first, &nest.axes[self.levels + 1..], output, bytes)
-    }
-
-    fn tiles(&self, nest: &Nest, axis: usize) -> usize {
-        (nest.axes[axis].extent - self.extents[axis]).div_ceil(self.steps[axis]) + 1
-    }
-
-    /// The extent of the last tile along an axis.
-    fn last(&self, nest: &Nest, axis: usize) -> usize {
-        nest.axes[axis].extent - (self.tiles(nest, axis) - 1) * self.steps[axis]
-    }
-
-    /// The elements in one step of a run's outermost axis.
-    fn row(&self) -> usize {
-        self.extents[..self.levels].iter().product()
-    }
-
-    pub fn run_length(&self) -> usize {
-        self.row() * self.extents[self.levels]
-    }
-
-    pub fn column_count(&self) -> usize {
-        self.columns.iter().map(|&axis| self.extents[axis]).product()
-    }
-
-    pub fn fold_count(&self) -> usize {
-        self.fold.map_or(1, |axis| self.extents[axis])
-    }
-
-    /// What the end of each inner axis of a run adds to the step between elements.
-    pub fn jumps(&self, strides: &[isize]) -> impl Iterator<Item = isize> {
-        (0..self.levels).map(move |at| strides[at + 1] - strides[at] * self.extents[at] as isize)
-    }
-
-    fn footprints(&self, nest: &Nest, inputs: usize) -> Vec<Footprint> {
-        (0..inputs).map(|input| Footprint::new(nest, input, &self.extents, &self.steps)).collect()
-    }
-}
-
-/// Grows a box, always for the large operand that crosses it in the shortest stretches.
-fn grow(nest: &Nest, inputs: usize, fold: Option<usize>, multiprocessors: usize) -> Option<Shape> {
-    let (output, whole) = (nest.output(), |axis: usize| nest.axes[axis].extent);
-    let total = (0..=output).map(|operand| nest.bytes(operand)).fold(0, usize::saturating_add);
-    let most_moved = (total / (4 * multiprocessors)).clamp(MOVED / 8, MOVED);
-    let fitting = |steps: PerAxis<usize>| {
-        let shape = Shape::new(nest, steps, fold)?;
-        let footprints = shape.footprints(nest, inputs);
-        let staged: usize = footprints.iter().map(|it| 16 * it.chunks * it.segments).sum();
-        let written = shape.run_length() * shape.column_count() * nest.operands[output].size();
-        let listed = footprints.iter().all(|it| it.outer.len() <= TILE_AXES);
-        (listed && staged <= STAGED && staged + written <= most_moved).then_some(shape)
-    };
-
-    let mut steps: PerAxis<_> = smallvec![1; nest.axes.len()];
-    fold.inspect(|&axis| steps[axis] = whole(axis));
-    let mut shape = fitting(steps)?;
-    loop {
-        let stretch = |operand| {
-            let footprint = Footprint::new(nest, operand, &shape.steps, &shape.steps);
-            let weight = if operand == output { 100 } else { OUTPUT_WEIGHT };
-            Some((footprint.length * weight, footprint.open?))
-        };
-        let major = (0..inputs).filter(|&input| !nest.is_minor(input));
-        let mut wishes: Vec<_> = [output].into_iter().chain(major).filter_map(stretch).collect();
-        wishes.sort_by_key(|&(length, _)| length);
-        let unfinished = (0..nest.axes.len()).find(|&axis| shape.steps[axis] < whole(axis));
-        let grown = wishes.iter().map(|&(_, axis)| axis).chain(unfinished).find_map(|axis| {
-            let step = shape.steps[axis];
-            let with = |step| {
-                let mut steps = shape.steps.clone();
-                steps[axis] = step;
-                fitting(steps)
-            };
-            let all = (whole(axis) <= 3 * step).then(|| with(whole(axis))).flatten();
-            all.or_else(|| with(whole(axis).min(2 * step)))
-        });
-        match grown {
-            Some(grown) => shape = grown,
-            None => break,
-        }
-    }
-
-    // Even out the few tiles along a short axis, so that the last is not mostly empty.
-    let even = |(axis, &step): (usize, &usize)| {
-        whole(axis)
-            .div_ceil(whole(axis).div_ceil(step))
-            .next_multiple_of(step.div_ceil(8))
-            .min(step)
-    };
-    let steps = shape.steps.iter().enumerate().map(even).collect();
-    Some(fitting(steps).unwrap_or(shape))
-}
+/// This many tiles between two neighbours leave both in flight together.
+const FEW_TILES: usize = 16;
 
 /// `Extent` in `tile.cuh`.
 #[derive(Clone, Copy, Default, Element)]
@@ -200,7 +41,6 @@ struct Tile {
     patterns: [u32; TILE_AXES - 1],
     lanes: Divisor,
     column_count: u32,
-    column_rank: u32,
     columns: [Divisor; TILE_AXES],
     column_extents: [Extent; TILE_AXES],
     fold: u32,
@@ -219,7 +59,6 @@ struct Source {
     length: u32,
     chunks: u32,
     per_segment: Divisor,
-    rank: u32,
     extents: [Divisor; TILE_AXES],
     global_strides: [u32; TILE_AXES],
     shared_strides: [u32; TILE_AXES],
@@ -245,7 +84,7 @@ pub(super) fn plan(
         return None;
     }
     let fold = reducer.map(|_| nest.axes.len() - 1);
-    let mut shape = grow(nest, inputs, fold, multiprocessors)?;
+    let (mut shape, threads) = cheapest(nest, inputs, fold, multiprocessors)?;
     let footprints = shape.footprints(nest, inputs);
     let mut major = (0..inputs).filter(|&input| !nest.is_minor(input));
     if major.any(|it| footprints[it].segments > 1 && footprints[it].length <= 8) && fold.is_none() {
@@ -255,17 +94,8 @@ pub(super) fn plan(
     if let Some(lead) = nest.largest_input() {
         shape.columns.sort_by_key(|&axis| nest.axes[axis].strides[lead].unsigned_abs());
     }
-    // A fold leaves few outputs, and every thread should have some.
-    let outputs = shape.run_length() * shape.column_count();
-    while fold.is_some() && shape.vector > 1 && outputs < shape.vector * TILE_THREADS * 3 / 4 {
-        shape.vector /= 2;
-    }
 
-    let mut grid: PerAxis<_> =
-        (0..nest.axes.len()).filter(|&it| shape.tiles(nest, it) > 1).collect();
-    // Tiles that share lines of an input follow closely, so that the cache brings each line once.
-    let shared_lines = nest.largest_input().and_then(|lead| footprints[lead].open);
-    grid.sort_by_key(|&axis| (axis != shape.levels, Some(axis) != shared_lines));
+    let grid = grid(nest, &shape, nest.largest_input().and_then(|lead| footprints[lead].open));
     let mut tile = header(nest, &shape, &grid);
     let vectors = tile.advance.div_ceil(shape.vector as u32) + tile.slack[0];
     let (lanes, stashes) = arrange(nest, &shape, &footprints, vectors as usize);
@@ -294,13 +124,30 @@ pub(super) fn plan(
         Some(reducer) => Code::new("tile.cuh").reducer(reducer, ty),
         None => Code::new("tile.cuh").line(format_args!("typedef {ty} Output;")),
     };
+    let ranks: String = footprints.iter().map(|it| format!("{}, ", it.outer.len())).collect();
     let code = (code.program(program, &accesses))
+        .line(format_args!("constexpr int RANKS[] = {{{ranks}0}};"))
+        .define("COLUMNS", shape.columns.len())
+        .define("RAGGED", shape.is_ragged(nest))
         .define("VECTOR", shape.vector)
         .define("LEVELS", shape.levels)
         .define("FOLD", u8::from(fold.is_some()));
     let blocks = grid.iter().map(|&axis| shape.tiles(nest, axis)).product();
-    let launch = Launch::new(code, (blocks, TILE_THREADS), &tile, &sources, &operands);
-    (shared <= SHARED_LIMIT).then_some(Launch { shared: shared as u32, ..launch })
+    let launch = Launch::new(code, (blocks, MOST_THREADS), &tile, &sources, &operands);
+    Some(Launch { threads: threads as u32, shared: shared as u32, ..launch })
+}
+
+/// The axes with several tiles, in the order that blocks take them. Tiles that share lines of the
+/// output follow at once, and those that share lines of the input along `reads` soon after.
+fn grid(nest: &Nest, shape: &Shape, reads: Option<usize>) -> PerAxis<usize> {
+    let tiles = |axis| shape.tiles(nest, axis);
+    let mut grid: PerAxis<_> = (0..nest.axes.len()).filter(|&axis| tiles(axis) > 1).collect();
+    if let Some(at) = grid.iter().skip(1).position(|&axis| Some(axis) == reads) {
+        let axis = grid.remove(at + 1);
+        let few = tiles(axis) <= FEW_TILES && 4 * tiles(axis) < tiles(grid[0]);
+        grid.insert(usize::from(!few), axis);
+    }
+    grid
 }
 
 /// The bytes that an operand moves from one tile to the next, along each axis of the grid.
@@ -311,7 +158,7 @@ fn grid_strides(nest: &Nest, shape: &Shape, grid: &[usize], operand: usize) -> [
 
 /// All but the lanes.
 fn header(nest: &Nest, shape: &Shape, grid: &[usize]) -> Tile {
-    let (output, &Shape { levels, vector, seam, .. }) = (nest.output(), shape);
+    let (output, &Shape { levels, vector, overlap, .. }) = (nest.output(), shape);
     let size = nest.operands[output].size();
     let bit = |axis| grid.iter().position(|&it| it == axis).map_or(0, |at| 1 << at);
     let extent = |axis: usize, row: usize| Extent {
@@ -319,7 +166,7 @@ fn header(nest: &Nest, shape: &Shape, grid: &[usize]) -> Tile {
         last: (row * shape.last(nest, axis)) as u32,
         bit: bit(axis),
     };
-    let advance = shape.row() * shape.steps[levels];
+    let (advance, seam) = (shape.advance(), overlap > 0);
     let (across_seam, uneven) = (SEAM / size / vector, !(advance * size).is_multiple_of(SEAM));
     let slack = match seam {
         true => [if uneven { across_seam } else { 0 }, across_seam + 1],
@@ -334,7 +181,7 @@ fn header(nest: &Nest, shape: &Shape, grid: &[usize]) -> Tile {
         target_columns: padded(shape.columns.iter().map(|&axis| stride(axis, output))),
         grid_rank: grid.len() as u32,
         grid: padded(grid.iter().map(|&axis| Divisor::new(shape.tiles(nest, axis)))),
-        run: extent(levels, shape.row()),
+        run: Extent { full: shape.run_length() as u32, ..extent(levels, shape.row()) },
         advance: advance as u32,
         seam_bit: if seam { bit(levels) } else { 0 },
         seam_mask: if seam { SEAM - 1 } else { vector * size - 1 } as u32,
@@ -343,7 +190,6 @@ fn header(nest: &Nest, shape: &Shape, grid: &[usize]) -> Tile {
         patterns: padded(periods.map(pattern)),
         lanes: Divisor::default(),
         column_count: shape.column_count() as u32,
-        column_rank: shape.columns.len() as u32,
         columns: padded(shape.columns.iter().map(|&axis| Divisor::new(shape.extents[axis]))),
         column_extents: padded(shape.columns.iter().map(|&axis| extent(axis, 1))),
         fold: shape.fold_count() as u32,
@@ -367,7 +213,6 @@ fn source(
         length: footprint.length as u32,
         chunks: (footprint.chunks * footprint.segments) as u32,
         per_segment: Divisor::new(footprint.chunks),
-        rank: footprint.outer.len() as u32,
         extents: padded(outer().map(|axis| Divisor::new(shape.extents[axis]))),
         global_strides: padded(
             outer().map(|at| nest.axes[at].strides[input].unsigned_abs() as u32),
