@@ -2,11 +2,13 @@
 
 mod abi;
 mod allocators;
+mod expressions;
 mod faults;
 mod foreign;
 mod graphs;
 mod kernels;
 mod prebuilt;
+mod products;
 mod signatures;
 mod storage;
 mod stress;

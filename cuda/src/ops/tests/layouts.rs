@@ -1,13 +1,12 @@
-//! The device against the host, on random layouts of any rank, with guard bytes around each output.
+//! Random layouts of any rank, with guard bytes around each output.
 //!
 //! These go through [`Space`] itself, so that the rank and the strides need not be in a type.
 
 use std::marker::PhantomData;
 
 use fastrand::Rng;
-use tenspan::backend::{
-    AxisMap, BinaryOp, Input, Lowering, Node, Reduction, Region, Step, bytes_of, span,
-};
+use tenspan::backend::{AxisMap, BinaryOp, Input, Lowering, Node, Region, Step, bytes_of, span};
+use tenspan::reduce::{All, ArgMin, Max, Sum};
 use tenspan::{
     DType, Element, Extents, Host, MAX_RANK, Mask, Memory, Number, Reducer, Result, Scalar, Space,
     bf16, f16,
@@ -233,21 +232,6 @@ fn maps<T: Number, U: Number, const N: usize>(seed: u64) {
     });
 }
 
-/// The reduction with the number `KIND` in this list.
-#[derive(Clone, Copy)]
-struct Kind<const KIND: usize, Output>(PhantomData<Output>);
-const KINDS: [Reduction; 4] = [Reduction::Sum, Reduction::Max, Reduction::ArgMin, Reduction::All];
-type Sum<Output> = Kind<0, Output>;
-type Max<Output> = Kind<1, Output>;
-type ArgMin = Kind<2, i64>;
-type All = Kind<3, Mask>;
-
-// SAFETY: each test names the output type of its reduction.
-unsafe impl<T, const KIND: usize, Output: Scalar> Reducer<T> for Kind<KIND, Output> {
-    type Output = Output;
-    const KIND: Reduction = KINDS[KIND];
-}
-
 fn reductions<T: Scalar, R: Reducer<T>, const N: usize>(seed: u64) {
     for_cases(40, seed, |gpu, random, extents| {
         let inputs =
@@ -270,16 +254,6 @@ fn reductions<T: Scalar, R: Reducer<T>, const N: usize>(seed: u64) {
     });
 }
 
-macro_rules! gpu_tests {
-    ($($name:ident => $body:expr;)*) => {$(
-        #[test]
-        #[ignore = "needs a GPU"]
-        fn $name() {
-            $body
-        }
-    )*};
-}
-
 gpu_tests! {
     copies_of_1_byte => copies(1, |random| random.u8(..));
     copies_of_2_bytes => copies(2, |random| random.u16(..));
@@ -292,12 +266,12 @@ gpu_tests! {
     casts_of_f32_to_bf16 => maps::<f32, bf16, 1>(9);
     differences_of_u8_and_f32 => maps::<u8, f32, 2>(10);
     differences_of_i16_and_u8 => maps::<i16, u8, 2>(11);
-    sums_of_u8 => reductions::<u8, Sum<u64>, 1>(12);
-    sums_of_f16 => reductions::<f16, Sum<f32>, 1>(13);
-    sums_of_differences => reductions::<f32, Sum<f32>, 2>(14);
-    maxima_of_u8 => reductions::<u8, Max<u8>, 1>(15);
-    maxima_of_bf16 => reductions::<bf16, Max<bf16>, 1>(16);
-    maxima_of_f64 => reductions::<f64, Max<f64>, 1>(17);
+    sums_of_u8 => reductions::<u8, Sum, 1>(12);
+    sums_of_f16 => reductions::<f16, Sum, 1>(13);
+    sums_of_differences => reductions::<f32, Sum, 2>(14);
+    maxima_of_u8 => reductions::<u8, Max, 1>(15);
+    maxima_of_bf16 => reductions::<bf16, Max, 1>(16);
+    maxima_of_f64 => reductions::<f64, Max, 1>(17);
     places_of_minima => reductions::<i16, ArgMin, 1>(18);
     conjunctions => reductions::<Mask, All, 1>(19);
 }

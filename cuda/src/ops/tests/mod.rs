@@ -1,0 +1,14 @@
+//! The device against the host, below the typed surface. `tests/gpu` has the tests from above it.
+
+macro_rules! gpu_tests {
+    ($($name:ident => $body:expr;)*) => {$(
+        #[test]
+        #[ignore = "needs a GPU"]
+        fn $name() {
+            $body
+        }
+    )*};
+}
+
+mod layouts;
+mod rules;
