@@ -1,4 +1,18 @@
 //! CUDA storage, kernels and fused operations for tenspan tensors.
+//!
+//! A [`Gpu`] makes tensors in [`Device`], [`Pinned`] or [`Mapped`] memory. They are the tensors of
+//! the `tenspan` crate, and an expression over device tensors runs as one kernel. Work is queued on
+//! a [`Stream`], and tenspan inserts the waits that other streams and the host need.
+//!
+//! ```no_run
+//! use tenspan_cuda::prelude::*;
+//!
+//! let gpu = Gpu::open(0)?;
+//! let x = gpu.upload(&Tensor::matrix([[1.0f32, 2.0], [3.0, 4.0]]))?;
+//! let y = (x.view().transpose() * 2.0).eval()?;
+//! assert_eq!(y.download()?.as_slice(), [2.0, 6.0, 4.0, 8.0]);
+//! # Ok::<(), tenspan::Error>(())
+//! ```
 
 pub mod alloc;
 mod driver;

@@ -93,13 +93,11 @@ impl Drop for Record {
             Origin::Empty => return,
             Origin::Foreign(_) => None,
             Origin::Allocator if self.kind == MemoryKind::Device => {
-                self.stream.as_ref().or(Some(self.gpu.stream()))
+                let own = self.stream.as_ref().unwrap_or(self.gpu.stream());
+                users.last().filter(|last| last.ordinal() == own.ordinal()).or(Some(own))
             }
             // Idle host memory goes back with no stream, so that its next user need not wait.
-            Origin::Allocator => {
-                let mut marks = users.conflicts(Access::Write);
-                marks.find(|mark| mark.is_pending()).map(|mark| &mark.stream)
-            }
+            Origin::Allocator => users.last(),
         };
         let safe = users.conflicts(Access::Write).all(|mark| mark.precede_free(stream));
         match &mut self.origin {

@@ -88,8 +88,19 @@ impl<S: Timeline> Users<S> {
     /// The uses that must be over before a new one starts.
     #[inline]
     pub fn conflicts(&self, access: Access) -> impl Iterator<Item = &Mark<S>> {
-        let readers = if access == Access::Write { &self.readers[..] } else { &[] };
-        self.writer.iter().chain(readers)
+        match access {
+            Access::Write if !self.readers.is_empty() => self.readers.iter(),
+            _ => self.writer.as_slice().iter(),
+        }
+    }
+
+    /// The stream to free on: one that still uses the memory, so that no other is held up.
+    #[inline]
+    pub fn last(&self) -> Option<&S> {
+        self.conflicts(Access::Write)
+            .filter(|mark| mark.is_pending())
+            .last()
+            .map(|mark| &mark.stream)
     }
 
     /// Queues on `stream` the waits that `access` needs.
@@ -179,6 +190,20 @@ mod tests {
         WAITS_OFF.set(true);
         assert!(races(0) > 0);
         WAITS_OFF.set(false);
+    }
+
+    #[test]
+    fn a_free_does_not_hold_up_the_stream_that_only_produced_the_data() {
+        let machine = Machine::new(2);
+        let [producer, consumer] = [0, 1].map(|index| machine.stream(index));
+        let mut users = Users::new(Some(&producer));
+        let written = run(&mut users, &producer, Access::Write);
+        run(&mut users, &consumer, Access::Read);
+        assert!(users.last() == Some(&consumer) && consumer.comes_after(written));
+        assert!(users.conflicts(Access::Write).all(|mark| mark.precede_free(users.last())));
+        assert_eq!(machine.waits(), 1);
+        consumer.finish().unwrap();
+        assert!(users.last().is_none());
     }
 
     #[test]

@@ -76,7 +76,8 @@ pub trait ViewExt<'a>: IntoView<'a> {
     }
 }
 
-impl<'a, V: IntoView<'a>> ViewExt<'a> for V {}
+// With `Copy`, a call on something mutable borrows it as shared, and does not consume it.
+impl<'a, V: IntoView<'a> + Copy> ViewExt<'a> for V {}
 
 /// Other ways to write a mutable view, or a mutable reference to a tensor.
 pub trait ViewMutExt<'a>: IntoViewMut<'a> {
