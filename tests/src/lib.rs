@@ -13,6 +13,8 @@ mod manual {
 
     pages! {
         shapes "docs/shapes.md"
+        #[cfg(feature = "cuda")] memory "docs/memory.md"
+        #[cfg(feature = "cuda")] migrating "docs/migrating.md"
         #[cfg(feature = "cuda")]
         kernels "docs/kernels.md"
     }
