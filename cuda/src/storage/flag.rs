@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use tenspan::backend::Contents;
 use tenspan::{MemoryKind, Result};
 
-use super::{Allocation, Gpu, Handle, Queue};
+use super::{Allocation, Capture, Gpu, Handle, Queue};
 
 /// An atomic `u32` in mapped memory, for the host and a running kernel to signal each other.
 ///
@@ -27,6 +27,8 @@ pub struct Flag(Allocation);
 impl Gpu {
     /// A new flag that holds `value`.
     pub fn flag(&self, value: u32) -> Result<Flag> {
+        // A replay would clear it.
+        Capture::forbid("flag")?;
         // SAFETY: the queue stays in this call.
         let queue = unsafe { Queue::of(self) };
         let layout = Layout::new::<AtomicU32>();

@@ -159,17 +159,17 @@ impl<'a> Queue<'a> {
         if bytes == 0 || !(zeroed || captured) {
             return Ok(allocation);
         }
-        if kind != MemoryKind::Device {
-            // SAFETY: new pinned or mapped memory is the host's to write at once.
-            unsafe { address.write_bytes(0, bytes) };
-            return Ok(allocation);
-        }
         // SAFETY: the stream may write the new bytes, and its context is bound in both calls.
         let zero = |stream| unsafe { memory::zero(address, bytes, stream) }.during(op);
-        let _bound = self.stream.context().bind().during(op)?;
-        // The record already names this stream as the writer.
-        zero(self.stream.raw())?;
-        allocation.record().inspect(|it| lock(&it.users).note(self.stream, Access::Write));
+        if kind == MemoryKind::Device {
+            let _bound = self.stream.context().bind().during(op)?;
+            // The record already names this stream as the writer.
+            zero(self.stream.raw())?;
+            allocation.record().inspect(|it| lock(&it.users).note(self.stream, Access::Write));
+        } else {
+            // SAFETY: new pinned or mapped memory is the host's to write at once.
+            unsafe { address.write_bytes(0, bytes) };
+        }
         if zeroed && captured {
             // SAFETY: the allocation is alive.
             unsafe { self.submit(op, &[Use::write(allocation.handle())], zero) }?;

@@ -82,6 +82,7 @@ fn what_cannot_be_replayed_is_refused() -> Result<()> {
     assert_refused!(capture(&mut |x| x.copy_from(&[2.0; 4])), Capturing);
     assert_refused!(capture(&mut |x| x.download().map(drop)), Capturing);
     assert_refused!(capture(&mut |_| pinned.host().map(drop)), Capturing);
+    assert_refused!(capture(&mut |_| gpu.flag(1).map(drop)), Capturing);
     assert_refused!(capture(&mut |_| gpu.synchronize()), Capturing);
     assert_refused!(capture(&mut |_| gpu.stream().synchronize()), Capturing);
     assert_refused!(capture(&mut |_| outside.record().map(drop)), Capturing);
@@ -168,5 +169,23 @@ fn a_matrix_product_replays_and_a_gather_is_refused() -> Result<()> {
     // Its indices are checked on the host, which a replay would skip.
     let tensors = (graph.into_parts().0, line(&gpu, &[0i32, 5]));
     assert_refused!(Graph::capture(&gpu, tensors, |(rows, at)| rows.gather(&*at)), Capturing);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn each_replay_clears_the_mapped_and_pinned_zeros_that_it_makes() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let mut graph = Graph::capture(&gpu, (), |()| {
+        let mut mapped = gpu.zeros_mapped::<f32, _>((4,))?;
+        let mut pinned = gpu.zeros_pinned::<f32, _>((4,))?;
+        let step = (&gpu.upload(&pinned)? + 1.0).eval()?;
+        mapped.device_mut().update(|sum| sum + &step)?;
+        pinned.copy_from(&step)?;
+        Ok(mapped)
+    })?;
+    for _ in 0..3 {
+        assert_eq!(graph.replay()?.host()?.as_slice(), [1.0; 4]);
+    }
     Ok(())
 }
