@@ -82,8 +82,8 @@ macro_rules! destinations {
                 $M: Space,
                 V::Shape: BroadcastTo<S>,
             {
-                prove!(rules::assign(V::Shape::OUTLINE, S::OUTLINE));
-                prove!(run::rule::<V::Node>());
+                const { prove(rules::assign(V::Shape::OUTLINE, S::OUTLINE)) };
+                const { prove(run::rule::<V::Node>()) };
                 // SAFETY: `self` is borrowed mutably.
                 unsafe { write("assign", &self.view_mut().region(), value) }
             }
@@ -117,8 +117,8 @@ macro_rules! destinations {
                 $M: Space,
                 V::Shape: BroadcastTo<S>,
             {
-                prove!(rules::assign(V::Shape::OUTLINE, S::OUTLINE));
-                prove!(run::few_inputs::<V::Node>());
+                const { prove(rules::assign(V::Shape::OUTLINE, S::OUTLINE)) };
+                const { prove(run::few_inputs::<V::Node>()) };
                 let old = crate::View::from(self.view_mut());
                 // SAFETY: `old` came from a mutable view, and goes only into an `Own` node. Nothing
                 // but an update of these same elements runs one.

@@ -58,7 +58,7 @@ macro_rules! binary {
             Self::Element: $Bound,
             Self::Shape: Broadcast<B::Shape>,
         {
-            prove!(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE));
+            const { prove(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE)) };
             Lazy::new($Node(pair(self.lazy(), other), node::$Kind))
         }
     )*};
@@ -73,7 +73,7 @@ macro_rules! reductions {
             $($bound)*,
             Self::Shape: Reduce<A::Key, P>,
         {
-            prove!(reduce::rule::<Self::Node, Self::Shape, A::Key, P>());
+            const { prove(reduce::rule::<Self::Node, Self::Shape, A::Key, P>()) };
             reduce::to_new::<_, _, reduce::$Reducer, Self::Shape, A, P>(&self.into_node(), axes)
         }
     )*};
@@ -139,7 +139,7 @@ pub trait Expr: Copy {
     /// If run-time extents do not match, or there is no room.
     #[inline]
     fn eval(self) -> Result<Tensor<Self::Element, Self::Shape, Self::Space>> {
-        prove!(run::rule::<Self::Node>());
+        const { prove(run::rule::<Self::Node>()) };
         run::eval(&self.into_node())
     }
 
@@ -154,7 +154,7 @@ pub trait Expr: Copy {
         Self::Shape: ConstShape,
         Self::Space: OnHost,
     {
-        prove!(run::rule::<Self::Node>());
+        const { prove(run::rule::<Self::Node>()) };
         run::eval_inline(&self.into_node())
     }
 
@@ -168,7 +168,7 @@ pub trait Expr: Copy {
     where
         Self::Shape: crate::shape::HasRank<0>,
     {
-        prove!(run::rule::<Self::Node>());
+        const { prove(run::rule::<Self::Node>()) };
         run::item(&self.into_node())
     }
 
@@ -259,7 +259,7 @@ pub trait Expr: Copy {
         Self::Element: Scalar,
         Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
     {
-        prove!(rules::three_operands::<Self::Shape, A::Shape, B::Shape>());
+        const { prove(rules::three_operands::<Self::Shape, A::Shape, B::Shape>()) };
         let raised = Shaped::<Self, Joined<Self::Shape, A::Shape>, _>::new(Binary(
             pair(self.lazy(), low),
             node::Max,
@@ -292,7 +292,7 @@ pub trait Expr: Copy {
         Self: Expr<Element = Mask>,
         Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
     {
-        prove!(rules::three_operands::<Self::Shape, A::Shape, B::Shape>());
+        const { prove(rules::three_operands::<Self::Shape, A::Shape, B::Shape>()) };
         let units =
             const { [Joined::<Self::Shape, A::Shape>::OUTLINE.units(), B::Shape::OUTLINE.units()] };
         Lazy::new(Select(Pair { left: pair(self.lazy(), yes), right: no.operand(), units }))
@@ -326,7 +326,7 @@ pub trait Expr: Copy {
         Self::Space: OnHost,
         Self::Shape: Broadcast<B::Shape>,
     {
-        prove!(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE));
+        const { prove(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE)) };
         Lazy::new(Zip(pair(self.lazy(), other.lazy()), f))
     }
 
@@ -340,7 +340,7 @@ pub trait Expr: Copy {
     where
         Self::Shape: Permute<O::Key, P>,
     {
-        prove!(rules::reorder(Self::Shape::ORDER, Self::Shape::OUTLINE, Self::Node::IN_PLACE));
+        const { prove(rules::reorder(Self::Shape::ORDER, Self::Shape::OUTLINE, Self::Node::IN_PLACE)) };
         let (fixed, chosen) = (Self::Shape::ORDER, order.chosen());
         let order = Extents::from_fn(Self::Shape::RANK, |at| *fixed.get(at).unwrap_or(&chosen[at]));
         Lazy::new(Permuted { source: self.into_node(), order })
@@ -352,7 +352,7 @@ pub trait Expr: Copy {
     where
         Self::Shape: MinRank<2>,
     {
-        prove!(rules::reorder(&[], Self::Shape::OUTLINE, Self::Node::IN_PLACE));
+        const { prove(rules::reorder(&[], Self::Shape::OUTLINE, Self::Node::IN_PLACE)) };
         let mut order = Extents::from_fn(Self::Shape::RANK, |axis| axis);
         order.swap(Self::Shape::RANK - 2, Self::Shape::RANK - 1);
         Lazy::new(Permuted { source: self.into_node(), order })
@@ -364,7 +364,7 @@ pub trait Expr: Copy {
     where
         Self::Shape: RankAtMost<To>,
     {
-        prove!(rules::stretch(Self::Shape::OUTLINE, To::OUTLINE));
+        const { prove(rules::stretch(Self::Shape::OUTLINE, To::OUTLINE)) };
         Lazy::new(Stretched { source: self.into_node(), extents: shape.extents() })
     }
 
@@ -393,13 +393,15 @@ pub trait Expr: Copy {
         Self::Shape: Concat<B::Shape, A::Key, P>,
     {
         type At<S, B, A, P> = <S as Concat<B, <A as AxisArg>::Key, P>>::At;
-        prove!(rules::concat(
-            Self::Shape::OUTLINE,
-            B::Shape::OUTLINE,
-            At::<Self::Shape, B::Shape, A, P>::INDEX
-        ));
-        prove!(run::rule::<Self::Node>());
-        prove!(run::rule::<B::Node>());
+        const {
+            prove(rules::concat(
+                Self::Shape::OUTLINE,
+                B::Shape::OUTLINE,
+                At::<Self::Shape, B::Shape, A, P>::INDEX,
+            ))
+        };
+        const { prove(run::rule::<Self::Node>()) };
+        const { prove(run::rule::<B::Node>()) };
         join::two(
             number::<At<Self::Shape, B::Shape, A, P>>(axis),
             &self.into_node(),
@@ -452,11 +454,13 @@ pub trait Expr: Copy {
         Self::Shape: Reduce<A::Key, P, Output: SameShape<Out::Shape>>,
         Out: IntoViewMut<'a, Element = R::Output, Memory = Self::Space>,
     {
-        prove!(reduce::rule::<Self::Node, Self::Shape, A::Key, P>());
-        prove!(rules::same(
-            <Self::Shape as Reduce<A::Key, P>>::Output::OUTLINE,
-            Out::Shape::OUTLINE
-        ));
+        const { prove(reduce::rule::<Self::Node, Self::Shape, A::Key, P>()) };
+        const {
+            prove(rules::same(
+                <Self::Shape as Reduce<A::Key, P>>::Output::OUTLINE,
+                Out::Shape::OUTLINE,
+            ))
+        };
         reduce::to_view::<_, R, Self::Shape, A, P, _, _>(
             &self.into_node(),
             axes,
@@ -474,7 +478,7 @@ pub trait Expr: Copy {
     where
         Self::Element: Scalar,
     {
-        prove!(run::rule::<Self::Node>());
+        const { prove(run::rule::<Self::Node>()) };
         reduce::to_value::<_, R>(&self.into_node())
     }
 }

@@ -67,7 +67,7 @@ pub fn concat<A: AxisArg, P, All: Parts>(
 where
     ShapeOf<All::Part>: HasAxis<A::Key, P>,
 {
-    prove!(run::rule::<NodeOf<All::Part>>());
+    const { prove(run::rule::<NodeOf<All::Part>>()) };
     let axis = number::<<ShapeOf<All::Part> as HasAxis<A::Key, P>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
     let first = nodes.clone().next().ok_or(Error::NoParts { op: "concat" })?;
@@ -108,7 +108,7 @@ where
     ShapeOf<All::Part>: Insertion<A::Key>,
 {
     const OP: &str = "stack";
-    prove!(run::rule::<NodeOf<All::Part>>());
+    const { prove(run::rule::<NodeOf<All::Part>>()) };
     let axis = number::<<ShapeOf<All::Part> as Insertion<A::Key>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
     let first = nodes.clone().next().ok_or(Error::NoParts { op: OP })?;

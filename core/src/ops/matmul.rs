@@ -209,7 +209,7 @@ macro_rules! products {
                 $M: Space,
                 S: MatMul<B::Shape>,
             {
-                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
+                const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
                 let (left, right) = (self.region(), right.into_view().region());
                 let extents = product::<S, B::Shape>(left.extents, right.extents)?;
                 let shape = Shape::checked(OP, &extents)?;
@@ -236,8 +236,8 @@ macro_rules! products {
                 Out: IntoViewMut<'o, Element = T, Memory = $M>,
                 S: MatMul<B::Shape, Output: SameShape<Out::Shape>>,
             {
-                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
-                prove!(rules::same(Product::<S, B::Shape>::OUTLINE, Out::Shape::OUTLINE));
+                const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
+                const { prove(rules::same(Product::<S, B::Shape>::OUTLINE, Out::Shape::OUTLINE)) };
                 into_view(self.view(), right.into_view(), out.into_view_mut())
             }
 
@@ -257,7 +257,7 @@ macro_rules! products {
                 $M: OnHost,
                 S: MatMul<B::Shape, Output: ConstShape>,
             {
-                prove!(rule(S::OUTLINE, B::Shape::OUTLINE));
+                const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
                 let mut result = Inline::zeros();
                 into_view::<T, Host, _, _>(on_host(self.view()), on_host(right.into_view()), result.view_mut())?;
                 Ok(result)

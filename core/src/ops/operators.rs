@@ -27,7 +27,7 @@ macro_rules! binary {
 
             #[inline(always)]
             fn $method(self, rhs: Rhs) -> Self::Output {
-                prove!(rules::operands(S::OUTLINE, Rhs::Shape::OUTLINE));
+                const { prove(rules::operands(S::OUTLINE, Rhs::Shape::OUTLINE)) };
                 Lazy::new(Binary(pair(self, rhs), node::$Kind))
             }
         }

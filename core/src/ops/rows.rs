@@ -92,7 +92,7 @@ macro_rules! rows {
                 I::Shape: HasRank<1>,
                 Gathered<'i, S, I>: SameShape<Out::Shape>,
             {
-                prove!(rules::same(Gathered::<S, I>::OUTLINE, Out::Shape::OUTLINE));
+                const { prove(rules::same(Gathered::<S, I>::OUTLINE, Out::Shape::OUTLINE)) };
                 let (source, indices) = (self.region(), indices.into_view().region());
                 let target = out.into_view_mut().region();
                 let (left, right) = (with_rows(source.extents, indices.extents[0]), target.extents);
@@ -118,7 +118,7 @@ macro_rules! rows {
                 $M: Space,
                 S: SameRows<I::Shape>,
             {
-                prove!(same_rows(S::OUTLINE, I::Shape::OUTLINE));
+                const { prove(same_rows(S::OUTLINE, I::Shape::OUTLINE)) };
                 let (Region { extents, handle, .. }, mut result) = (self.region(), None);
                 // SAFETY: `SameRows` gives the ranks, and `self` keeps its buffer alive. The new
                 // tensor has a row for each run, and `max_runs` writes all of it, or it is dropped.
@@ -148,8 +148,8 @@ macro_rules! rows {
                 S: SameRows<I::Shape>,
                 WithRows<S, usize>: SameShape<Out::Shape>,
             {
-                prove!(same_rows(S::OUTLINE, I::Shape::OUTLINE));
-                prove!(rules::same(WithRows::<S, usize>::OUTLINE, Out::Shape::OUTLINE));
+                const { prove(same_rows(S::OUTLINE, I::Shape::OUTLINE)) };
+                const { prove(rules::same(WithRows::<S, usize>::OUTLINE, Out::Shape::OUTLINE)) };
                 let (mut out, mut count) = (out.into_view_mut().region(), 0);
                 let mut target = |runs| {
                     let (left, right) = (with_rows(self.extents(), runs), out.extents);

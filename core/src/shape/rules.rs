@@ -10,17 +10,10 @@ use crate::__message as message;
 /// `None` if the rule holds.
 pub type Verdict = Option<Message>;
 
-/// Stops the build unless the rule holds. The error names only the immediate caller, so this goes
-/// directly into the public function.
-macro_rules! prove {
-    ($verdict:expr) => {
-        const { $crate::shape::rules::holds($verdict) }
-    };
-}
-pub(crate) use prove;
-
+/// Stops the build unless the rule holds. The error names only the immediate caller, so the `const`
+/// block that calls this goes directly into the public function.
 #[track_caller]
-pub const fn holds(verdict: Verdict) {
+pub const fn prove(verdict: Verdict) {
     if let Some(message) = verdict {
         message.fail()
     }

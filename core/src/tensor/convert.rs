@@ -30,7 +30,7 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     where
         S: SameShape<To>,
     {
-        prove!(rules::into_shape(S::OUTLINE, To::OUTLINE));
+        const { prove(rules::into_shape(S::OUTLINE, To::OUTLINE)) };
         proved(self.try_into_shape().map_err(Into::into))
     }
 
@@ -73,7 +73,7 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     where
         L: IsRowMajor,
     {
-        prove!(fits::<S, To>("reshape"));
+        const { prove(fits::<S, To>("reshape")) };
         proved(self.try_reshape(shape).map_err(Into::into))
     }
 

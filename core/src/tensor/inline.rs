@@ -69,7 +69,7 @@ impl<T: Element, S: ConstShape> Inline<T, S> {
     where
         S: MinRank<1>,
     {
-        prove!(rules::index(S::OUTLINE, Some(0), I::STATIC));
+        const { prove(rules::index(S::OUTLINE, Some(0), I::STATIC)) };
         self.view().at(index.get())
     }
 

@@ -122,7 +122,7 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     where
         S: MinRank<1>,
     {
-        prove!(rules::index(S::OUTLINE, Some(0), I::STATIC));
+        const { prove(rules::index(S::OUTLINE, Some(0), I::STATIC)) };
         self.view().at(index.get())
     }
 }

@@ -289,7 +289,7 @@ macro_rules! writers {
             where
                 S: $crate::shape::MinRank<1>,
             {
-                $crate::shape::rules::prove!($crate::shape::rules::index(S::OUTLINE, Some(0), I::STATIC));
+                const { $crate::shape::rules::prove($crate::shape::rules::index(S::OUTLINE, Some(0), I::STATIC)) };
                 self.view_mut().at(index.get())
             }
 

@@ -59,7 +59,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: Permute<O::Key, P>,
     {
-        prove!(rules::distinct(S::ORDER, S::OUTLINE));
+        const { prove(rules::distinct(S::ORDER, S::OUTLINE)) };
         let chosen = order.chosen();
         let permuted =
             self.geometry().permute(if S::ORDER.is_empty() { &chosen } else { S::ORDER });
@@ -114,7 +114,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, P>,
     {
-        prove!(rules::remove_axis(S::OUTLINE, S::At::INDEX));
+        const { prove(rules::remove_axis(S::OUTLINE, S::At::INDEX)) };
         proved(self.try_remove_axis(axis))
     }
 
@@ -143,7 +143,7 @@ impl<'a, T: Element, S: Shape, L: Layout, M: Memory> View<'a, T, S, L, M> {
     where
         S: RankAtMost<To>,
     {
-        prove!(rules::broadcast(S::OUTLINE, To::OUTLINE));
+        const { prove(rules::broadcast(S::OUTLINE, To::OUTLINE)) };
         proved(self.try_broadcast(shape))
     }
 

@@ -23,7 +23,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: SameShape<To>,
     {
-        prove!(rules::into_shape(S::OUTLINE, To::OUTLINE));
+        const { prove(rules::into_shape(S::OUTLINE, To::OUTLINE)) };
         proved(self.try_into_shape())
     }
 

@@ -46,7 +46,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasRoom<(Unit,)>,
     {
-        prove!(rules::unpack(footprint::<R::Element>(), footprint::<U>(), N));
+        const { prove(rules::unpack(footprint::<R::Element>(), footprint::<U>(), N)) };
         // SAFETY: as proved, `N` aligned values of `U` fill an element. `self` is consumed.
         unsafe { self.derive(self.geometry().unpack(N, size_of::<U>())) }
     }
@@ -67,12 +67,14 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: MinRank<1>,
     {
-        prove!(rules::pack(
-            S::OUTLINE,
-            LastDim::<Strides<R, S, L>>::STATIC,
-            footprint::<R::Element>(),
-            footprint::<U>()
-        ));
+        const {
+            prove(rules::pack(
+                S::OUTLINE,
+                LastDim::<Strides<R, S, L>>::STATIC,
+                footprint::<R::Element>(),
+                footprint::<U>(),
+            ))
+        };
         proved(self.try_pack())
     }
 
@@ -98,7 +100,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     /// Views each element's bits as a `U` of the same size, such as an `f32` as a `u32`.
     #[inline(always)]
     pub fn reinterpret<U: Element>(self) -> Span<R::To<U>, S, L, M> {
-        prove!(rules::unpack(footprint::<R::Element>(), footprint::<U>(), 1));
+        const { prove(rules::unpack(footprint::<R::Element>(), footprint::<U>(), 1)) };
         // SAFETY: as proved, `U` has the same size and no stricter alignment. `self` is consumed.
         unsafe { Span::from_raw(self.raw) }
     }

@@ -72,7 +72,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         L: IsRowMajor,
     {
-        prove!(fits::<S, To>("reshape"));
+        const { prove(fits::<S, To>("reshape")) };
         proved(self.try_reshape(shape))
     }
 
@@ -114,7 +114,9 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
         S: HasAxis<A::Key, PA, At: Fixed> + HasAxis<B::Key, PB, At: Fixed>,
         L: IsRowMajor,
     {
-        prove!(rules::in_order(S::OUTLINE, Found::<S, A, PA>::NUMBER, Found::<S, B, PB>::NUMBER));
+        const {
+            prove(rules::in_order(S::OUTLINE, Found::<S, A, PA>::NUMBER, Found::<S, B, PB>::NUMBER))
+        };
         proved(self.merge::<Found<S, A, PA>, Found<S, B, PB>>(first, last))
     }
 
@@ -130,7 +132,9 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, PA, At: Fixed> + HasAxis<B::Key, PB, At: Fixed>,
     {
-        prove!(rules::in_order(S::OUTLINE, Found::<S, A, PA>::NUMBER, Found::<S, B, PB>::NUMBER));
+        const {
+            prove(rules::in_order(S::OUTLINE, Found::<S, A, PA>::NUMBER, Found::<S, B, PB>::NUMBER))
+        };
         self.merge::<Found<S, A, PA>, Found<S, B, PB>>(first, last)
     }
 
@@ -170,7 +174,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
         S: HasAxis<A::Key, P>,
         Removed<S, A::Key, P>: HasRoom<To::Given>,
     {
-        prove!(fits::<(DimAt<S, A::Key, P>,), To>("unflatten"));
+        const { prove(fits::<(DimAt<S, A::Key, P>,), To>("unflatten")) };
         proved(self.try_unflatten(axis, shape))
     }
 

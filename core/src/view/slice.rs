@@ -58,7 +58,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: MinRank<1>,
     {
-        prove!(rules::index(S::OUTLINE, Some(0), I::STATIC));
+        const { prove(rules::index(S::OUTLINE, Some(0), I::STATIC)) };
         proved(self.try_at(index.get()))
     }
 
@@ -84,7 +84,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, P>,
     {
-        prove!(rules::index(S::OUTLINE, S::At::INDEX, I::STATIC));
+        const { prove(rules::index(S::OUTLINE, S::At::INDEX, I::STATIC)) };
         proved(self.try_index_axis(axis, index.get()))
     }
 
@@ -149,7 +149,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, P>,
     {
-        prove!(rules::range("narrow", S::OUTLINE, S::At::INDEX, I::STATIC, D::STATIC));
+        const { prove(rules::range("narrow", S::OUTLINE, S::At::INDEX, I::STATIC, D::STATIC)) };
         proved(self.try_narrow(axis, start.get(), len))
     }
 
@@ -202,7 +202,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, P>,
     {
-        prove!(rules::range("split_at", S::OUTLINE, S::At::INDEX, Some(0), D::STATIC));
+        const { prove(rules::range("split_at", S::OUTLINE, S::At::INDEX, Some(0), D::STATIC)) };
         proved(self.try_split_at(axis, mid))
     }
 

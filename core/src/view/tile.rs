@@ -66,7 +66,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: SameRank<Tile> + HasRoom<Tile>,
     {
-        prove!(rules::tiles(S::OUTLINE, Tile::OUTLINE));
+        const { prove(rules::tiles(S::OUTLINE, Tile::OUTLINE)) };
         proved(self.try_tiles(tile))
     }
 
@@ -93,7 +93,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: SameRank<Tile>,
     {
-        prove!(rules::tile(S::OUTLINE, Tile::OUTLINE));
+        const { prove(rules::tile(S::OUTLINE, Tile::OUTLINE)) };
         proved(self.try_tile(tile, index))
     }
 
@@ -127,7 +127,7 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     where
         S: HasAxis<A::Key, P> + HasRoom<(Unit,)>,
     {
-        prove!(rules::chunks(S::OUTLINE, D::STATIC));
+        const { prove(rules::chunks(S::OUTLINE, D::STATIC)) };
         proved(self.try_chunks(axis, size))
     }
 
@@ -172,7 +172,7 @@ impl<'a, T: Element, S: Shape, L: Layout, M: Memory> View<'a, T, S, L, M> {
     where
         S: HasAxis<A::Key, P> + HasRoom<(Unit,)>,
     {
-        prove!(rules::windows(S::OUTLINE, S::At::INDEX, Size::STATIC, Step::STATIC));
+        const { prove(rules::windows(S::OUTLINE, S::At::INDEX, Size::STATIC, Step::STATIC)) };
         proved(self.try_windows(axis, size, step))
     }
 

@@ -1,0 +1,1 @@
+../../../core/examples/preprocess/job.rs
