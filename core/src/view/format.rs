@@ -150,8 +150,8 @@ impl Printer<'_> {
         macro_rules! read {
             ($ty:ty) => {
                 // SAFETY: the address is that of an element of the region, or of a part of one, and
-                // `dtype` is its type.
-                unsafe { address.cast::<$ty>().read() }
+                // `dtype` is its type. A field of a packed struct need not be aligned.
+                unsafe { address.cast::<$ty>().read_unaligned() }
             };
         }
         let mut float = |value: &dyn fmt::Debug| match self.precision {

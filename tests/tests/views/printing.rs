@@ -42,3 +42,15 @@ fn debug_states_the_type_and_needs_no_bound_on_the_element() -> tenspan::Result<
     assert_eq!(format!("{x:?}"), "Hit [Batch(1), 1] row-major in host memory:\n[[([3, 4], true)]]");
     Ok(())
 }
+
+#[test]
+fn the_fields_of_a_packed_struct_print() {
+    #[derive(Element, Clone, Copy)]
+    #[repr(C, packed)]
+    struct Hit {
+        layer: u8,
+        energy: f64,
+    }
+    let hits = Inline::vector([Hit { layer: 1, energy: 2.5 }, Hit { layer: 3, energy: 4.5 }]);
+    assert_eq!(hits.to_string(), "[(1, 2.5) (3, 4.5)]");
+}
