@@ -42,6 +42,8 @@ pub const fn const_strides<T: Element, S: Shape, L: Layout, const RANK: usize>()
 
 pub trait Kind: Send + Sync + Unpin + 'static {
     const NAME: &'static str;
+    /// Whether the first stride is a pitch, which is at least a row.
+    const HAS_PITCH: bool = false;
     /// The byte strides, as the bits of `isize` values.
     type Strides<T: Element, S: Shape>: Shape;
     /// The leading strides that a view holds. The others follow from its shape.
@@ -80,7 +82,8 @@ pub enum RowMajor {}
 #[derive(Clone, Copy, Debug)]
 pub enum ColMajor {}
 
-/// Row-major rows with a run-time distance in bytes, the pitch, along the first axis.
+/// Row-major rows with a run-time distance in bytes, the pitch, along the first axis. The pitch is
+/// never less than a row.
 #[derive(Clone, Copy, Debug)]
 pub enum Pitched {}
 
@@ -165,6 +168,7 @@ impl Kind for ColMajor {
 
 impl Kind for Pitched {
     const NAME: &'static str = "pitched";
+    const HAS_PITCH: bool = true;
     type Strides<T: Element, S: Shape> = <S::RowMajor<SizeOf<T>> as List>::WithHead<usize>;
     type Stored<S: Shape> = (usize,);
     type Any<X: Shape> = Steps<X>;

@@ -125,7 +125,8 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
             old.strides[0] = old.strides[0].max(packed.strides[0]);
         }
         let new = Raw::<S, L2, M>::new(self.address, self.shape(), &old.strides, self.handle);
-        if same_steps(&old.extents, &old.strides, &new.strides::<T>()) {
+        let is_short = L2::HAS_PITCH && old.strides[0] < packed.strides[0];
+        if !is_short && same_steps(&old.extents, &old.strides, &new.strides::<T>()) {
             Ok(new)
         } else {
             Err(self.geometry::<T>().refuse(op, L2::NAME))

@@ -51,6 +51,19 @@ fn negative_strides_start_further_in() -> tenspan::Result<()> {
 }
 
 #[test]
+fn a_pitch_is_at_least_a_row() -> tenspan::Result<()> {
+    let data = [0u8; 16];
+    let rows = |stride| View::strided(&data, (3, 4), [stride, 1]);
+    for stride in [-4, 0, 3] {
+        assert!(matches!(rows(stride)?.try_into_layout::<Pitched>(), Err(Error::Layout { .. })));
+    }
+    for stride in [4, 6] {
+        assert_eq!(rows(stride)?.try_into_layout::<Pitched>()?.pitch(), stride as usize);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_stride_of_an_extent_of_one_does_not_count() -> tenspan::Result<()> {
     let data = [0u8; 77];
     for unused in [1, 0, -5, isize::MAX, isize::MIN] {
