@@ -12,6 +12,7 @@ mod manual {
     }
 
     pages! {
+        readme "README.md"
         shapes "docs/shapes.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"
         #[cfg(feature = "cuda")] migrating "docs/migrating.md"
