@@ -64,10 +64,14 @@ pub use element::{
 };
 pub use error::{Error, Rejected, Result};
 pub use half::{bf16, f16};
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 #[cfg(feature = "npy")]
 pub use interop::npy;
 #[cfg(feature = "safetensors")]
 pub use interop::safetensors;
+#[cfg(feature = "serde")]
+pub use interop::serde;
 pub use layout::{
     ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
 };
@@ -94,6 +98,8 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod backend {
     pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of, padding_after};
+    #[cfg(feature = "dlpack")]
+    pub use crate::interop::dlpack::export::Held;
     pub use crate::kernel::backend::*;
     pub use crate::layout::check::{packed_size, same_steps};
     pub use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify, span};

@@ -18,6 +18,7 @@ pub mod alloc;
 mod driver;
 mod error;
 mod graph;
+mod interop;
 pub mod kernel;
 mod ops;
 mod storage;
@@ -27,6 +28,10 @@ mod transfer;
 
 pub use error::CudaError;
 pub use graph::{Graph, Tensors};
+#[cfg(any(feature = "cudarc-0_19", feature = "cust-0_3"))]
+pub use interop::buffers::{ForeignBuffer, ForeignBufferMut, ForeignStream};
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 pub use storage::{AnyMemory, Device, Flag, Gpu, GpuMemory, Mapped, PageLocked, Pinned};
 pub use stream::{Event, Stream};
 pub use tensor::{

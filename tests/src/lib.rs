@@ -14,6 +14,8 @@ mod manual {
     pages! {
         readme "README.md"
         shapes "docs/shapes.md"
+        #[cfg(all(feature = "cuda", feature = "interop"))]
+        interop "docs/interop.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"
         #[cfg(feature = "cuda")] migrating "docs/migrating.md"
         #[cfg(feature = "cuda")]

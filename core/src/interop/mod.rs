@@ -1,12 +1,20 @@
 //! Files, other crates and other languages, each behind its own feature.
 
 mod complex;
-#[cfg(feature = "alloc")]
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
+#[cfg(any(feature = "dlpack", feature = "npy", feature = "safetensors", feature = "serde"))]
 #[allow(dead_code, reason = "each feature uses a part")]
 mod elements;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod file;
+#[cfg(feature = "image-0_25")]
+mod image;
+#[cfg(feature = "ndarray-0_17")]
+mod ndarray;
 #[cfg(feature = "npy")]
 pub mod npy;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
+#[cfg(feature = "serde")]
+pub mod serde;

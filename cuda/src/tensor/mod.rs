@@ -13,6 +13,8 @@ pub use buffer::Buffer;
 pub use copy::{CopyFrom, Transfer};
 pub use dynamic::{DynExt, host_zeros};
 pub use foreign::Foreign;
+#[cfg(any(feature = "cudarc-0_19", feature = "cust-0_3", feature = "dlpack"))]
+pub(crate) use foreign::import;
 use tenspan::backend::Region;
 use tenspan::{RowMajor, Tensor, View, ViewMut};
 pub use views::{OnGpu, ViewExt, ViewMutExt};

@@ -6,6 +6,8 @@ mod expressions;
 mod faults;
 mod foreign;
 mod graphs;
+#[cfg(all(feature = "cudarc-0_19", feature = "cust-0_3", feature = "dlpack"))]
+mod interop;
 mod kernels;
 mod prebuilt;
 mod products;

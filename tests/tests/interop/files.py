@@ -1,0 +1,110 @@
+"""The Python side of the file tests: `files.py FUNCTION FOLDER`."""
+
+import os
+import sys
+import warnings
+
+import ml_dtypes
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+POINT = [("x", "<f4"), ("y", "<f4")]
+HIT = [("at", POINT), ("größe", "<u2"), ("colour", "u1", (2, 3))]
+
+
+def ramp(dtype):
+    return np.arange(24).reshape(2, 3, 4).astype(dtype)
+
+
+def complexes(dtype):
+    return np.array([1 + 2j, -3.5j], dtype)
+
+
+def hits(dtype):
+    out = np.zeros(6, dtype)
+    n = np.arange(6)
+    out["at"]["x"], out["at"]["y"], out["größe"] = n, -n - 0.5, 300 + n
+    out["colour"] = [[[i, 2, 3], [4, 5, 6]] for i in n]
+    return out.reshape(2, 3)
+
+
+def write():
+    for code in NUMBERS:
+        for order, mark in [("little", "<"), ("big", ">")]:
+            np.save(f"{code}-{order}-c.npy", ramp(mark + code))
+            np.save(f"{code}-{order}-f.npy", np.asfortranarray(ramp(mark + code)))
+    np.save("bool.npy", np.array([True, False, True]))
+    np.save("scalar.npy", np.float64(2.5))
+    np.save("empty.npy", np.zeros((0, 3), "f4"))
+    np.save("c8.npy", complexes("<c8"))
+    np.save("c16.npy", complexes(">c16"))
+    np.save("hits.npy", hits(HIT))
+    np.save("hits-big.npy", hits(np.dtype(HIT).newbyteorder(">")))
+    np.save("hits-fortran.npy", np.asfortranarray(hits(HIT)))
+    shuffled = [HIT[1], (("a title", "at"), POINT[::-1]), HIT[2]]
+    np.save("hits-padded.npy", hits(np.dtype(shuffled, align=True)))
+    np.save("pairs.npy", np.array([(1, 2), (3, 4)], "i2,u2"))
+    for major in [2, 3]:
+        with open(f"hits-v{major}.npy", "wb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            np.lib.format.write_array(file, hits(HIT), (major, 0))
+    with open("two.npy", "wb") as file:
+        np.save(file, np.int32([1, 2]))
+        np.save(file, np.float32([3]))
+    np.save("objects.npy", np.array([{}, None]))
+    np.save("text.npy", np.array(["abc"]))
+    np.save("rank9.npy", np.zeros((1,) * 9))
+    np.savez("archive.npz", a=ramp("f4"))
+
+    tensors = {code: ramp(code) for code in NUMBERS} | {
+        "bf16": ramp(ml_dtypes.bfloat16),
+        "c8": complexes("c8"),
+        "model.mask": np.array([True, False]),
+        "scalar": np.array(2.5),
+        "empty": np.zeros((0, 3), "f4"),
+        "fp8": np.zeros(2, ml_dtypes.float8_e4m3fn),
+    }
+    save_file(tensors, "all.safetensors", {"format": "np"})
+
+
+def same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def check_npy():
+    for code in NUMBERS:
+        same(np.load(f"{code}.npy"), ramp(code))
+    fortran = np.load("fortran.npy")
+    same(fortran, ramp("f4").T)
+    assert fortran.flags.f_contiguous
+    same(np.load("flipped.npy", mmap_mode="r"), ramp("f4")[:, ::-1])
+    same(np.load("pixels.npy"), np.uint8([[1, 2, 3], [4, 5, 6]]))
+    same(np.load("bool.npy").view("u1"), np.uint8([1, 0, 1]))
+    assert np.load("bool.npy").dtype == bool
+    same(np.load("scalar.npy"), np.array(2.5))
+    same(np.load("empty.npy"), np.zeros((0, 3), "f4"))
+    same(np.load("complex.npy"), complexes("c16"))
+    same(np.load("hits.npy"), hits(HIT))
+    same(np.load("pairs.npy"), np.array([(1, 2), (3, 4)], "i2,u2"))
+
+
+def check_safetensors():
+    tensors = load_file("ours.safetensors")
+    for code in NUMBERS:
+        same(tensors.pop(code), ramp(code))
+    same(tensors.pop("bf16"), ramp(ml_dtypes.bfloat16))
+    same(tensors.pop("flipped"), ramp("f4")[:, ::-1])
+    same(tensors.pop("c8"), complexes("c8"))
+    same(tensors.pop("scalar"), np.array(2.5))
+    same(tensors.pop("empty"), np.zeros((0, 3), "f4"))
+    same(tensors.pop('a "näme"\n'), np.uint8([[1, 2, 3]]))
+    assert not tensors
+    with safe_open("ours.safetensors", "np") as file:
+        assert file.metadata() == {"note": '"}\\'}
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[2])
+    globals()[sys.argv[1]]()
