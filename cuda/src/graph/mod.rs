@@ -59,6 +59,7 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
     ///
     /// If `work` fails, which it does on a copy with pageable memory, a wait for the GPU or work on
     /// another stream. If it uses a tensor that the graph does not hold, or replaces one in `tensors`.
+    /// No work has run then, and `tensors` is dropped: pass `&mut` to keep them.
     pub fn capture(
         gpu: &Gpu,
         mut tensors: T,
