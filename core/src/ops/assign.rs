@@ -5,7 +5,7 @@ use super::node::{Leaf, Own};
 use super::{Lazy, Operand, run};
 use crate::layout::{ByteStrides, Region};
 use crate::shape::rules::{self, prove};
-use crate::shape::{BroadcastTo, ConstShape, each_axis};
+use crate::shape::{BroadcastTo, ConstShape, MAX_RANK, each_axis};
 use crate::{Element, Error, Extents, Host, Inline, Layout, Result, Shape, Space, Tensor, ViewMut};
 
 /// Checks that `value` fits `target`, where only its missing axes and those in `units` stretch.
@@ -39,9 +39,9 @@ impl<H> Lowering<H> for OwnOnly<'_, H> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn destination(&mut self, input: Input<H>) {
         let Region { address, dtype, extents, strides, .. } = *self.target;
-        self.holds &= input.address == address
-            && input.dtype.size() == dtype.size()
-            && input.strides == AxisMap::identity(extents.len()).spread(&extents, &strides);
+        let own = AxisMap::identity(extents.len()).spread(&extents, &strides);
+        self.holds &= input.address == address && input.dtype.size() == dtype.size();
+        each_axis!(axis < MAX_RANK => self.holds &= input.strides[axis] == own[axis]);
     }
 }
 

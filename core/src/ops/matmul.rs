@@ -4,7 +4,7 @@ use super::node::Constant;
 use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
 use crate::memory::Contents;
 use crate::shape::rules::{self, Verdict, prove};
-use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape};
+use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape, each_axis};
 use crate::{
     __message as message, Error, Extents, Host, Inline, IntoView, IntoViewMut, Layout, Memory,
     Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
@@ -47,7 +47,7 @@ const fn rule(left: Outline, right: Outline) -> Verdict {
 }
 
 /// The checked extents of the product of tensors with the shapes `A` and `B`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents> {
     if left[A::RANK - 1] != right[inner_axis(B::RANK)] {
         return Err(Error::InnerExtent { op: OP, left, right });
@@ -89,19 +89,19 @@ struct Stack<'a, H> {
 
 impl<'a, H: Copy> Stack<'a, H> {
     /// For a result with `batches` batch axes. A vector lacks its rows or its columns.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new(region: &'a Region<H>, [rows, columns]: [bool; 2], batches: usize) -> Self {
         let own = region.extents.len() - usize::from(rows) - usize::from(columns);
         let axis = |has, at| if has { (region.extents[at], region.strides[at]) } else { (1, 0) };
         let mut batch = [0; MAX_RANK];
-        for at in (0..own).filter(|&at| region.extents[at] != 1) {
+        each_axis!(at < own => if region.extents[at] != 1 {
             batch[batches - own + at] = region.strides[at];
-        }
+        });
         Self { region, matrix: [axis(rows, own), axis(columns, own + usize::from(rows))], batch }
     }
 
     /// `count` matrices that lie `step` bytes apart, from `offset` on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn part(&self, offset: isize, count: usize, step: isize) -> Region<H> {
         let [rows, columns] = self.matrix;
         Region {
@@ -119,7 +119,7 @@ impl<'a, H: Copy> Stack<'a, H> {
 ///
 /// The regions hold `T`. The operands come from shared views. `target` can be written, overlaps
 /// neither, and has the extents that [`product`] gave.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn multiply<T: Number, M: Space>(
     target: &Region<M::Handle>,
     left: &Region<M::Handle>,
@@ -133,7 +133,7 @@ unsafe fn multiply<T: Number, M: Space>(
     // SAFETY: the parts are matrices of the regions at the same batch index, and none is empty.
     // Together they cover the target.
     unsafe {
-        if target.count() == 0 {
+        if super::host::count(&target.extents) == 0 {
             Ok(())
         } else if a.matrix[1].0 == 0 {
             M::assign(OP, target, &Constant(T::zero(), core::marker::PhantomData))
@@ -172,7 +172,7 @@ unsafe fn in_batches<T: Number, M: Space>(
 }
 
 /// Writes the product to a view.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
     left: View<T, A, impl Layout, M>,
     right: View<T, B, impl Layout, M>,
@@ -227,7 +227,7 @@ macro_rules! products {
             /// # Errors
             ///
             /// If run-time extents do not match. Nothing is written then.
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn matmul_into<'r, 'o, B, Out>(&self, right: B, out: Out) -> Result<()>
             where
                 T: Number,
@@ -247,7 +247,7 @@ macro_rules! products {
             /// # Errors
             ///
             /// If run-time extents do not match.
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn matmul_inline<'r, B: IntoView<'r, Element = T, Memory = $M>>(
                 &self,
                 right: B,
@@ -267,7 +267,7 @@ macro_rules! products {
 }
 
 /// Spells out what `OnHost` implies.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn on_host<T: Number, S: Shape, L: Layout, M: OnHost>(
     view: View<'_, T, S, L, M>,
 ) -> View<'_, T, S, L> {

@@ -162,5 +162,12 @@ pub(super) fn to_value<N: Node<Memory: Space, Element: Scalar>, R: Reducer<N::El
     let source = node.extents()?;
     let plan = Plan::new(R::KIND, source, &Extents::from_fn(source.len(), |axis| axis))?;
     // SAFETY: `run` writes a new region of rank 0, which is the result when all axes are reduced.
-    unsafe { run::value(plan.op, node, |target| plan.run::<N, R>(node, target)) }
+    unsafe {
+        run::value(
+            plan.op,
+            node,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |target| plan.run::<N, R>(node, target),
+        )
+    }
 }

@@ -63,6 +63,12 @@ impl Extents {
         Self { rank, values }
     }
 
+    /// The arguments of `from_array`.
+    #[inline(always)]
+    pub(crate) const fn into_parts(self) -> (usize, [usize; MAX_RANK]) {
+        (self.rank, self.values)
+    }
+
     /// The extents, outermost first.
     #[inline(always)]
     pub const fn as_slice(&self) -> &[usize] {

@@ -3,24 +3,69 @@
 //! They serve small tensors, for which the compiler unrolls them if the shape is static, and
 //! processors without caches.
 
-use super::operand::{Operand, advance};
+use super::operand::{Index, Operand};
 use crate::element::{Arithmetic, BinaryOp, DType, Element, Scalar};
 use crate::ops::lower::{MAX_INPUTS, Node};
 use crate::ops::space::{Reducer, Reduction};
-use crate::shape::{Extents, MAX_RANK, each_axis};
+use crate::shape::{MAX_RANK, each_axis};
 
-/// The node's value at `index`.
+/// A position in a nest, moved by straight-line code so that it folds away for a constant shape.
+#[derive(Clone, Copy)]
+struct Cursor(Index);
+
+impl Cursor {
+    const START: Self = Self([0; MAX_RANK]);
+
+    /// The address of the operand's element here.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn locate(&self, operand: &Operand, rank: usize) -> *mut u8 {
+        let mut offset = 0;
+        each_axis!(axis < rank => offset += self.0[axis] as isize * operand.strides[axis]);
+        operand.address.wrapping_offset(offset)
+    }
+
+    /// Moves on in row-major order along the axes whose extent is not 1, and wraps at the end.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn advance(&mut self, extents: &[usize]) {
+        let mut carries = true;
+        each_axis!(back < MAX_RANK => {
+            let axis = MAX_RANK - 1 - back;
+            if carries && axis < extents.len() && extents[axis] != 1 {
+                carries = self.0[axis] + 1 == extents[axis];
+                self.0[axis] = if carries { 0 } else { self.0[axis] + 1 };
+            }
+        });
+    }
+
+    /// The cursor at `position` on the last of `rank` axes.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn at(mut self, rank: usize, position: usize) -> Self {
+        each_axis!(axis < rank => if axis + 1 == rank { self.0[axis] += position });
+        self
+    }
+}
+
+/// The extents without the last, and that one. A loop of its own for it unrolls best.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn rows(extents: &[usize]) -> (&[usize], usize) {
+    match extents {
+        [outer @ .., len] => (outer, *len),
+        [] => (extents, 1),
+    }
+}
+
+/// The node's value at a position in a nest of this rank.
 ///
 /// # Safety
 ///
-/// `inputs` are the node's, and `index` lies in extents that it broadcasts to.
-#[inline(always)]
-unsafe fn value<N: Node>(node: &N, inputs: &[Operand], index: &[usize]) -> N::Element {
+/// `inputs` are the node's, and the position lies in extents that it broadcasts to.
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn value<N: Node>(node: &N, inputs: &[Operand], cursor: Cursor, rank: usize) -> N::Element {
     let (mut runs, mut counters) = ([core::ptr::null(); MAX_INPUTS], [0u64; MAX_INPUTS]);
     let counters = counters.as_mut_ptr();
     let mut at = 0;
     while at < N::INPUTS {
-        runs[at] = inputs[at].at(index).cast_const();
+        runs[at] = cursor.locate(&inputs[at], rank).cast_const();
         if inputs[at].is_counter {
             // SAFETY: `runs` has just shown that `at` is below `MAX_INPUTS`.
             unsafe { counters.add(at).write(runs[at].addr() as u64) };
@@ -37,14 +82,17 @@ unsafe fn value<N: Node>(node: &N, inputs: &[Operand], index: &[usize]) -> N::El
 /// # Safety
 ///
 /// As for `Space::assign`. `inputs` are the node's.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn assign<N: Node>(target: &Operand, extents: &[usize], node: &N, inputs: &[Operand]) {
-    let mut index = [0; MAX_RANK];
-    let index = &mut index[..extents.len()];
-    for _ in 0..count(extents) {
-        // SAFETY: the index lies in the target, to which the node broadcasts.
-        unsafe { target.at(index).cast::<N::Element>().write(value(node, inputs, index)) };
-        advance(index, extents);
+    let (rank, (outer, len), mut row) = (extents.len(), rows(extents), Cursor::START);
+    for _ in 0..if len == 0 { 0 } else { count(outer) } {
+        for position in 0..len {
+            let cursor = row.at(rank, position);
+            let to = cursor.locate(target, rank).cast::<N::Element>();
+            // SAFETY: the position lies in the target, to which the node broadcasts.
+            unsafe { to.write(value(node, inputs, cursor, rank)) };
+        }
+        row.advance(outer);
     }
 }
 
@@ -53,14 +101,14 @@ pub unsafe fn assign<N: Node>(target: &Operand, extents: &[usize], node: &N, inp
 /// # Safety
 ///
 /// As for `Space::copy`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn copy(target: &Operand, extents: &[usize], source: &Operand) {
-    let mut index = [0; MAX_RANK];
-    let index = &mut index[..extents.len()];
+    let (rank, mut cursor) = (extents.len(), Cursor::START);
     for _ in 0..count(extents) {
-        // SAFETY: the index lies in both, and they do not overlap.
-        unsafe { target.at(index).copy_from_nonoverlapping(source.at(index), target.size) };
-        advance(index, extents);
+        let (to, from) = (cursor.locate(target, rank), cursor.locate(source, rank));
+        // SAFETY: the position lies in both, and they do not overlap.
+        unsafe { to.copy_from_nonoverlapping(from, target.size) };
+        cursor.advance(extents);
     }
 }
 
@@ -69,29 +117,28 @@ pub unsafe fn copy(target: &Operand, extents: &[usize], source: &Operand) {
 /// # Safety
 ///
 /// As for `Space::reduce`. `inputs` are the node's.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn reduce<N: Node<Element: Scalar>, R: Reducer<N::Element>>(
     (target, kept): (&Operand, &[usize]),
     extents: &[usize],
     node: &N,
     inputs: &[Operand],
 ) {
-    let rank = extents.len();
-    let reduced = Extents::from_fn(rank, |axis| if kept[axis] == 1 { extents[axis] } else { 1 });
-    let (mut outer, mut inner, mut index) = ([0; MAX_RANK], [0; MAX_RANK], [0; MAX_RANK]);
+    let (rank, mut result, mut reduced) = (extents.len(), Cursor::START, [1; MAX_RANK]);
+    each_axis!(axis < rank => if kept[axis] == 1 { reduced[axis] = extents[axis] });
+    let (outer, len) = rows(&reduced[..rank]);
     for _ in 0..count(kept) {
-        let mut tally = Tally::new();
-        for _ in 0..count(&reduced) {
-            for axis in 0..rank {
-                index[axis] = outer[axis] + inner[axis];
+        let (mut tally, mut row) = (Tally::new(), result);
+        for _ in 0..if len == 0 { 0 } else { count(outer) } {
+            for position in 0..len {
+                // SAFETY: the position lies in the node's extents.
+                tally.add(R::KIND, unsafe { value(node, inputs, row.at(rank, position), rank) });
             }
-            // SAFETY: the index lies in the node's extents.
-            tally.add(R::KIND, unsafe { value(node, inputs, &index[..rank]) });
-            advance(&mut inner, &reduced);
+            row.advance(outer);
         }
-        // SAFETY: the index lies in the target, which holds `R::Output`.
-        unsafe { target.at(&outer[..rank]).cast::<R::Output>().write(tally.result(R::KIND)) };
-        advance(&mut outer, kept);
+        // SAFETY: the position lies in the target, which holds `R::Output`.
+        unsafe { result.locate(target, rank).cast::<R::Output>().write(tally.result(R::KIND)) };
+        result.advance(kept);
     }
 }
 
@@ -118,12 +165,12 @@ impl<T: Scalar, U: Scalar> Tally<T, U> {
     const BLOCK: usize = 8;
     const IS_FLOAT: bool = matches!(<U as Element>::DTYPE, DType::F32 | DType::F64);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new() -> Self {
         Self { count: 0, sum: U::default(), total: 0.0, best: T::default(), best_at: 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(&mut self, kind: Reduction, value: T) {
         let is_nan = |value: T| value.partial_cmp(&value).is_none();
         let better = match kind {
@@ -143,7 +190,7 @@ impl<T: Scalar, U: Scalar> Tally<T, U> {
         self.count += 1;
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn result(self, kind: Reduction) -> U {
         let total = self.total + self.sum.cast::<f64>();
         match kind {

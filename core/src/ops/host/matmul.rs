@@ -4,6 +4,7 @@ use super::simd::vectorised;
 use crate::Result;
 use crate::element::{Arithmetic, BinaryOp, Number, Scalar};
 use crate::layout::Region;
+use crate::shape::{MAX_RANK, each_axis};
 
 /// One matrix of a batch.
 #[derive(Clone, Copy)]
@@ -40,10 +41,11 @@ pub struct Product<T> {
 }
 
 /// The largest extent of a product that is inlined, where a static shape unrolls it.
-const SMALL: usize = 8;
+/// It is as many steps as `each_axis!` takes.
+const SMALL: usize = MAX_RANK;
 
 /// `Space::matmul`, with its contract.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn matmul<T: Number>(
     op: &'static str,
     target: &Region<()>,
@@ -63,7 +65,7 @@ pub unsafe fn matmul<T: Number>(
         let (target, left) = (Matrix::<T>::of(target, batch), Matrix::of(left, batch));
         let product = Product { target, left, right: Matrix::of(right, batch), m, k, n };
         // SAFETY: these are matrices of the regions.
-        unsafe { if is_small { by_elements(&product) } else { large(op, &product)? } }
+        unsafe { if is_small { by_rows(&product) } else { large(op, &product)? } }
     }
     Ok(())
 }
@@ -72,6 +74,24 @@ pub unsafe fn matmul<T: Number>(
 #[inline(always)]
 fn add_product<T: Number>(sum: T::Accumulator, a: T, b: T) -> T::Accumulator {
     sum.binary(BinaryOp::Add, a.cast::<T::Accumulator>().binary(BinaryOp::Mul, b.cast()))
+}
+
+/// Computes a whole row of at most [`SMALL`] elements at a time, which suits vectors.
+#[inline(always)]
+unsafe fn by_rows<T: Number>(&Product { target, left, right, m, k, n }: &Product<T>) {
+    for row in 0..m {
+        let mut sums = [T::Accumulator::default(); SMALL];
+        // SAFETY: the indices lie in the matrices.
+        unsafe {
+            for at in 0..k {
+                let factor = *left.at(row, at);
+                each_axis!(column < n => {
+                    sums[column] = add_product(sums[column], factor, *right.at(at, column));
+                });
+            }
+            each_axis!(column < n => target.at(row, column).write(sums[column].cast()));
+        }
+    }
 }
 
 /// Computes one element after another.

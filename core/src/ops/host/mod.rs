@@ -12,14 +12,14 @@ mod simd;
 mod tests;
 mod tiled;
 
-use direct::count;
+pub(super) use direct::count;
 use mover::Mover;
 use operand::{Inputs, Operand};
 use tiled::{Folder, MAX_ELEMENT, Program};
 
 use super::lower::{AxisMap, Node};
-use super::space::{Reducer, Reduction, Space};
-use crate::element::{DType, Element, Integer, Number, Scalar};
+use super::space::{Reducer, Space};
+use crate::element::{Element, Integer, Number, Scalar};
 use crate::layout::Region;
 use crate::shape::Extents;
 use crate::{Host, Result};
@@ -30,31 +30,68 @@ const TILES: bool = !cfg!(any(target_os = "none", target_os = "cuda", target_os 
 /// The most elements that are visited one at a time, in code that is inlined.
 const SMALL: usize = 32;
 
-/// Whether the plain loops are to run an operation on so many elements.
-#[inline(always)]
-fn is_direct(count: usize, element: usize, inputs: &[Operand]) -> bool {
-    count <= SMALL || element > MAX_ELEMENT || inputs.iter().any(|input| input.size > MAX_ELEMENT)
+/// The inputs of a node, in a nest of this rank.
+macro_rules! lower {
+    ($inputs:ident = $node:expr, $rank:expr) => {
+        let mut $inputs = Inputs::new();
+        $node.lower(&AxisMap::identity($rank), &mut $inputs);
+        let $inputs = $inputs.as_mut_slice();
+    };
+}
+
+/// Whether to cut an operation into tiles, given the size of the elements that it stages.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_tiled<N: Node>(extents: &[usize], inputs: &[Operand]) -> bool {
+    let (mut largest, mut at) = (size_of::<N::Element>(), 0);
+    while at < N::INPUTS {
+        largest = largest.max(inputs[at].size);
+        at += 1;
+    }
+    TILES && count(extents) > SMALL && size_of::<N::Element>() > 0 && largest <= MAX_ELEMENT
+}
+
+// These two take copies and lower the node again. If a caller's own values escaped to them, they
+// would have to stay in memory, and a small constant shape would not fold away.
+
+/// `Space::assign`, if [`is_tiled`].
+#[inline(never)]
+unsafe fn assign_in_tiles<N: Node<Memory = Host>>(target: Region<()>, node: N) {
+    lower!(inputs = node, target.extents.len());
+    // SAFETY: the contract is the caller's, and `is_tiled` keeps out what tiles do not take.
+    unsafe { tiled::assign(&Operand::of(&target), &target.extents, inputs, Program::of(&node)) }
+}
+
+/// `Space::reduce`, if [`is_tiled`].
+#[inline(never)]
+unsafe fn reduce_in_tiles<N: Node<Memory = Host, Element: Scalar>, R: Reducer<N::Element>>(
+    target: Region<()>,
+    extents: Extents,
+    node: N,
+) {
+    lower!(inputs = node, extents.len());
+    let folder = const { &Folder::new(R::KIND, N::Element::DTYPE) };
+    let folder = Folder::native(R::KIND, N::Element::DTYPE).unwrap_or(folder);
+    let target = (&Operand::of(&target), &*target.extents);
+    // SAFETY: the contract is the caller's, and `is_tiled` keeps out what tiles do not take.
+    unsafe { tiled::reduce(target, &extents, inputs, Program::of(&node), (folder, R::KIND)) }
 }
 
 // SAFETY: each method writes the target's element at every index, and nothing else.
 unsafe impl Space for Host {
     const IS_HOST: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn assign<N: Node<Memory = Self>>(
         _: &'static str,
         target: &Region<()>,
         node: &N,
     ) -> Result<()> {
-        let (extents, target, mut inputs) = (&*target.extents, Operand::of(target), Inputs::new());
-        node.lower(&AxisMap::identity(extents.len()), &mut inputs);
-        let inputs = inputs.as_mut_slice();
-        // SAFETY: the contracts are the same, and `is_direct` keeps out what the tiles do not take.
+        lower!(inputs = node, target.extents.len());
+        // SAFETY: the contracts are the same.
         unsafe {
-            if !TILES || target.size == 0 || is_direct(count(extents), target.size, inputs) {
-                direct::assign(&target, extents, node, inputs);
-            } else {
-                tiled::assign(&target, extents, inputs, Program::of(node));
+            match is_tiled::<N>(&target.extents, inputs) {
+                true => assign_in_tiles(*target, *node),
+                false => direct::assign(&Operand::of(target), &target.extents, node, inputs),
             }
         }
         Ok(())
@@ -79,32 +116,21 @@ unsafe impl Space for Host {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn reduce<N: Node<Memory = Self, Element: Scalar>, R: Reducer<N::Element>>(
         _: &'static str,
         target: &Region<()>,
         extents: &Extents,
         node: &N,
     ) -> Result<()> {
-        let (target, mut inputs) = ((&Operand::of(target), &*target.extents), Inputs::new());
-        node.lower(&AxisMap::identity(extents.len()), &mut inputs);
-        let inputs = inputs.as_mut_slice();
-        // SAFETY: the contracts are the same, and `is_direct` keeps out what the tiles do not take.
+        lower!(inputs = node, extents.len());
+        // SAFETY: the contracts are the same.
         unsafe {
-            if !TILES || is_direct(count(extents), 0, inputs) {
-                direct::reduce::<N, R>(target, extents, node, inputs);
-            } else if const { N::IS_COPY && Folder::widens(R::KIND, N::Element::DTYPE) } {
-                let folder = const { &Folder::new(Reduction::Sum, DType::F32) };
-                tiled::reduce(
-                    target,
-                    extents,
-                    inputs,
-                    Some(Program::widening()),
-                    (folder, R::KIND),
-                );
+            if is_tiled::<N>(extents, inputs) {
+                reduce_in_tiles::<N, R>(*target, *extents, *node);
             } else {
-                let folder = const { &Folder::new(R::KIND, N::Element::DTYPE) };
-                tiled::reduce(target, extents, inputs, Program::of(node), (folder, R::KIND));
+                let target = (&Operand::of(target), &*target.extents);
+                direct::reduce::<N, R>(target, extents, node, inputs);
             }
         }
         Ok(())
@@ -116,7 +142,7 @@ unsafe impl Space for Host {
         unsafe { Self::copy(op, target, source) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn matmul<T: Number>(
         op: &'static str,
         target: &Region<()>,

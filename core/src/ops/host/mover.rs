@@ -25,6 +25,8 @@ pub struct Plane {
     pub size: usize,
     pub x: Line,
     pub y: Line,
+    /// A third loop that continues `x` in the target. Only a folded kernel gets more than one step.
+    pub fold: Line,
 }
 
 /// Copies a plane from the last pointer to the one before.
@@ -81,8 +83,15 @@ impl Mover {
         if let Some(axis) = second {
             outer[axis] = 1;
         }
-        let plane = Plane { size, x, y };
-        let kernel = simd::kernel(&plane).unwrap_or_else(|| portable(&plane));
+        let mut plane = Plane { size, x, y, fold: Line::SINGLE };
+        let next = rank.checked_sub(1).filter(|&axis| Some(axis) != second);
+        let folded = next.and_then(|axis| {
+            let kernel = simd::folded_kernel(&Plane { fold: line(axis), ..plane })?;
+            (plane.fold, outer[axis]) = (line(axis), 1);
+            Some(kernel)
+        });
+        let kernel = folded.or_else(|| simd::kernel(&plane)).or_else(|| spilling(&plane));
+        let kernel = kernel.unwrap_or_else(|| portable(&plane));
         Self { kernel, plane, rank, extents: outer, to, from }
     }
 
@@ -107,8 +116,53 @@ impl Mover {
     }
 }
 
-/// The kernel for any processor and any plane.
-pub fn portable(plane: &Plane) -> Kernel {
+/// Copies the cells from column `x` and row `y` on, which another kernel has left.
+///
+/// # Safety
+///
+/// As for a [`Kernel`].
+pub unsafe fn finish(plane: &Plane, to: *mut u8, from: *const u8, x: usize, y: usize) {
+    if x < plane.x.len && y < plane.y.len {
+        let rest = Plane {
+            x: Line { len: plane.x.len - x, ..plane.x },
+            y: Line { len: plane.y.len - y, ..plane.y },
+            ..*plane
+        };
+        let (x, y) = (x as isize, y as isize);
+        // SAFETY: the rest is part of the plane, and starts at this cell.
+        unsafe {
+            let from = from.offset(x * plane.x.from + y * plane.y.from);
+            portable(&rest)(&rest, to.offset(x * plane.x.to + y * plane.y.to), from);
+        }
+    }
+}
+
+/// A kernel that transposes cells of an odd size by one move each, rounded up to a power of two.
+fn spilling(&Plane { size, x, y, .. }: &Plane) -> Option<Kernel> {
+    match size {
+        _ if [x.to, y.from] != [size as isize; 2] || x.len < 8 || y.len < 8 => None,
+        3 => Some(spill::<4>),
+        5..8 => Some(spill::<8>),
+        9..16 => Some(spill::<16>),
+        _ => None,
+    }
+}
+
+/// The [`Kernel`] of [`spilling`], for cells of more than `N / 2` bytes.
+unsafe fn spill<const N: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
+    let Plane { x, y, .. } = *plane;
+    let most = Plane { x: Line { len: x.len - 1, ..x }, y: Line { len: y.len - 1, ..y }, ..*plane };
+    // SAFETY: away from the last row and column, a move runs over into the next cell on each side.
+    // That cell of the target is written later, since each loop rises.
+    unsafe {
+        each_cell(&most, to, from, |to, from| to.copy_from_nonoverlapping(from, N));
+        finish(&Plane { y: most.y, ..*plane }, to, from, most.x.len, 0);
+        finish(plane, to, from, 0, most.y.len);
+    }
+}
+
+/// The kernel for any processor and any plane without a fold.
+fn portable(plane: &Plane) -> Kernel {
     let Plane { size, x, .. } = *plane;
     let repeats = x.from == 0 && x.to == size as isize && x.len >= 8;
     match size {

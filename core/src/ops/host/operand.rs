@@ -21,7 +21,7 @@ pub struct Operand {
 }
 
 impl Operand {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of(region: &Region<()>) -> Self {
         let Region { address, strides, dtype, .. } = *region;
         Self { address, strides, size: dtype.size(), align: dtype.align(), is_counter: false }
@@ -94,7 +94,7 @@ impl Inputs {
         Self { len: 0, items: [const { MaybeUninit::uninit() }; MAX_INPUTS] }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push(&mut self, operand: Operand) {
         self.items[self.len].write(operand);
         self.len += 1;
@@ -108,13 +108,13 @@ impl Inputs {
 }
 
 impl Lowering<()> for Inputs {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn input(&mut self, Input { address, dtype, strides, .. }: Input<()>) {
         let (address, size, align) = (address.cast_mut(), dtype.size(), dtype.align());
         self.push(Operand { address, strides, size, align, is_counter: false });
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn counter(&mut self, steps: ByteStrides) {
         self.push(Operand::counter(steps));
     }

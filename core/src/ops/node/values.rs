@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp};
 use crate::ops::lower::{AxisMap, Lowering, Node, Step};
-use crate::shape::each_axis;
+use crate::shape::{MAX_RANK, each_axis};
 use crate::{DType, Element, Error, Extents, Mask, Memory, OnHost, Result, Scalar};
 
 /// An operation as a type, so that the host's loop is compiled for it.
@@ -47,17 +47,26 @@ pub struct Pair<A, B> {
 /// The shape of the result: aligned from the right, only missing axes and `Unit` stretch.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn join(op: &'static str, left: Extents, right: Extents, units: [u8; 2]) -> Result<Extents> {
-    let mut joined = if left.len() >= right.len() { left } else { right };
-    let rank = joined.len();
-    each_axis!(back < left.len().min(right.len()) => {
-        let (i, j) = (left.len() - 1 - back, right.len() - 1 - back);
-        joined[rank - 1 - back] = match (left[i], right[j]) {
-            (a, b) if a == b => a,
-            (1, b) if units[0] >> i & 1 == 1 => b,
-            (a, 1) if units[1] >> j & 1 == 1 => a,
-            _ => return Err(Error::mismatch(op, left, right)),
+    // The ranks and the extents are taken apart, so that no variable index and no call keeps a
+    // constant rank in memory.
+    let ((i_end, a), (j_end, b)) = (left.into_parts(), right.into_parts());
+    let (rank, mut joined, mut agree) = (i_end.max(j_end), [0; MAX_RANK], true);
+    each_axis!(axis < rank => {
+        joined[axis] = match ((axis + i_end).checked_sub(rank), (axis + j_end).checked_sub(rank)) {
+            (Some(i), Some(j)) if a[i] == 1 && units[0] >> i & 1 == 1 => b[j],
+            (Some(i), Some(j)) => {
+                agree &= a[i] == b[j] || b[j] == 1 && units[1] >> j & 1 == 1;
+                a[i]
+            }
+            (Some(i), None) => a[i],
+            (None, _) => b[axis],
         };
     });
+    if !agree {
+        let copy = |rank, values: [usize; MAX_RANK]| Extents::from_fn(rank, |axis| values[axis]);
+        return Err(Error::mismatch(op, copy(i_end, a), copy(j_end, b)));
+    }
+    let joined = Extents::from_array(rank, joined);
     crate::layout::check::packed_size(op, joined, 1)?;
     Ok(joined)
 }

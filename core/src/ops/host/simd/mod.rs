@@ -6,7 +6,7 @@ core::cfg_select! {
         mod transpose;
         mod x86;
 
-        pub use x86::{STREAMS, fence, from_f16, kernel, prefetch, stream, stream_joined, to_f16};
+        pub use x86::{STREAMS, fence, folded_kernel, has_f16, kernel, prefetch, stream, stream_joined, to_f16, widen};
 
         /// Compiles a function twice, and picks the wider vectors at run time if they are there.
         macro_rules! vectorised {
@@ -19,7 +19,7 @@ core::cfg_select! {
     _ => {
         mod portable;
 
-        pub use portable::{STREAMS, fence, from_f16, kernel, prefetch, stream, stream_joined, to_f16};
+        pub use portable::{STREAMS, fence, folded_kernel, has_f16, kernel, prefetch, stream, stream_joined, to_f16, widen};
 
         macro_rules! vectorised {
             ($function:item) => {
@@ -33,3 +33,7 @@ pub(super) use vectorised;
 
 /// The bytes in a cache line.
 pub const LINE: usize = 64;
+
+/// A buffer on the stack that starts a cache line. A vector store across two pages is very slow.
+#[repr(C, align(64))]
+pub struct Aligned<T>(pub T);

@@ -14,6 +14,10 @@ pub fn kernel(_: &Plane) -> Option<Kernel> {
     None
 }
 
+pub fn folded_kernel(_: &Plane) -> Option<Kernel> {
+    None
+}
+
 pub fn prefetch(_: *const u8) {}
 
 pub unsafe fn stream(to: *mut u8, from: *const u8, lines: usize) {
@@ -37,8 +41,10 @@ pub fn to_f16(to: &mut [MaybeUninit<f16>], from: &[f32]) {
     }
 }
 
-pub fn from_f16(to: &mut [MaybeUninit<f32>], from: &[f16]) {
-    for (to, from) in to.iter_mut().zip(from) {
-        to.write(from.cast());
-    }
+pub fn has_f16() -> bool {
+    false
+}
+
+pub unsafe fn widen(value: f16) -> f32 {
+    value.cast()
 }

@@ -2,11 +2,11 @@
 
 use core::arch::x86_64::*;
 
-use super::x86::{finish, load_across_gaps};
-use crate::ops::host::mover::{Kernel, Line, Plane};
+use super::x86::load_across_gaps;
+use crate::ops::host::mover::{Kernel, Line, Plane, finish};
 
 /// A kernel that splits packed pixels of two to four channels into planes, or joins them.
-pub fn for_channels(&Plane { size, x, y }: &Plane) -> Option<Kernel> {
+pub fn for_channels(&Plane { size, x, y, .. }: &Plane) -> Option<Kernel> {
     fn pick<const JOIN: bool>(size: usize, channels: usize, pixels: usize) -> Option<Kernel> {
         Some(match (size, channels) {
             _ if pixels * size < 32 => return None,
@@ -81,7 +81,7 @@ unsafe fn regroup<const SIZE: usize, const C: usize, const JOIN: bool>(
 
 /// A kernel for flips, steps, and pixels whose channels are picked, reversed or repeated.
 pub fn for_pixels(plane: &Plane) -> Option<Kernel> {
-    let Plane { size, x, y } = *plane;
+    let Plane { size, x, y, .. } = *plane;
     if y.to == (x.len * size) as isize && Steps::new(size, x, y).is_some() {
         Some(pixels::<true>)
     } else {
@@ -118,7 +118,7 @@ impl Steps {
 /// for rows of single cells along `x`.
 #[target_feature(enable = "avx2")]
 unsafe fn pixels<const CHANNELS: bool>(plane: &Plane, to: *mut u8, from: *const u8) {
-    let Plane { size, x, y } = *plane;
+    let Plane { size, x, y, .. } = *plane;
     let (channels, row, rows) = if CHANNELS { (x, y, Line::SINGLE) } else { (Line::SINGLE, x, y) };
     let steps = Steps::new(size, channels, row).expect("the kernel was chosen for this plane");
     let (mut mask, mut filled) = ([-1i8; 16], 0);

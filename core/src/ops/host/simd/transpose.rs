@@ -5,8 +5,8 @@
 
 use core::arch::x86_64::*;
 
-use super::x86::{finish, load_across_gaps};
-use crate::ops::host::mover::{Kernel, Plane};
+use super::x86::load_across_gaps;
+use crate::ops::host::mover::{Kernel, Plane, finish};
 
 pub fn choose(plane: &Plane) -> Option<Kernel> {
     match plane.size {
@@ -19,7 +19,21 @@ pub fn choose(plane: &Plane) -> Option<Kernel> {
     }
 }
 
-fn for_side<const L: usize>(&Plane { size, x, y }: &Plane) -> Option<Kernel> {
+/// A kernel for a short `x` that squares would cover badly, and that `fold` continues in the target.
+pub fn choose_folded(&Plane { size, x, y, fold }: &Plane) -> Option<Kernel> {
+    let (kernel, side): (Kernel, usize) = match size {
+        1 => (squares::<16>, 16),
+        2 => (squares::<8>, 8),
+        4 => (squares::<4>, 4),
+        8 => (squares::<2>, 2),
+        _ => return None,
+    };
+    let fits = [x.to, y.from] == [size as isize; 2] && fold.to == (x.len * size) as isize;
+    let pays = x.len < 4 * side && !x.len.is_multiple_of(side) && y.len >= 4 * side;
+    (fits && pays && x.len * fold.len >= side).then_some(kernel)
+}
+
+fn for_side<const L: usize>(&Plane { size, x, y, .. }: &Plane) -> Option<Kernel> {
     match (x.len >= L, y.len >= L) {
         (true, true) if x.len >= 2 * L && y.len < 8 * L => Some(short_rows::<L>),
         (true, true) => Some(squares::<L>),
@@ -54,25 +68,26 @@ fn turn<const L: usize>(mut rows: [__m256i; L]) -> [__m256i; L] {
     rows
 }
 
-/// A [`Kernel`] for at least `L` cells on both axes.
+/// A [`Kernel`] for at least `L` cells along `y`, and along `x` with its fold.
 #[target_feature(enable = "avx2")]
 unsafe fn squares<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
-    let Plane { x, y, .. } = *plane;
-    let size = 16 / L;
+    let Plane { x, y, fold, .. } = *plane;
+    let (size, len) = (16 / L, x.len * fold.len);
     // Source rows that lie a power of two apart evict each other, so each is read to its end early.
-    for column in (0..x.len.div_ceil(L)).map(|at| (at * L).min(x.len - L)) {
+    for column in (0..len.div_ceil(L)).map(|at| (at * L).min(len - L)) {
+        let (mut sources, mut inner, mut outer) = ([from; L], column % x.len, column / x.len);
+        for source in &mut sources {
+            *source = from.wrapping_offset(inner as isize * x.from + outer as isize * fold.from);
+            (inner, outer) = if inner + 1 < x.len { (inner + 1, outer) } else { (0, outer + 1) };
+        }
         for pair in 0..y.len.div_ceil(2 * L) {
             let (low, high) = ((pair * 2 * L).min(y.len - L), (pair * 2 * L + L).min(y.len - L));
             // SAFETY: both squares lie in the plane, and each access is one row of one of them.
             unsafe {
-                let from = from.offset(column as isize * x.from);
                 let mut rows = [_mm256_setzero_si256(); L];
-                for (at, row) in rows.iter_mut().enumerate() {
-                    let from = from.offset(at as isize * x.from);
-                    *row = _mm256_loadu2_m128i(
-                        from.add(high * size).cast(),
-                        from.add(low * size).cast(),
-                    );
+                for (row, from) in rows.iter_mut().zip(&sources) {
+                    let (low, high) = (from.add(low * size), from.add(high * size));
+                    *row = _mm256_loadu2_m128i(high.cast(), low.cast());
                 }
                 let low = to.add(column * size).offset(low as isize * y.to);
                 let high = to.add(column * size).offset(high as isize * y.to);
@@ -112,7 +127,7 @@ unsafe fn short_rows<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8
 /// A [`Kernel`] for fewer than `L` cells along `y`, where the source rises along `x`.
 #[target_feature(enable = "avx2")]
 unsafe fn few_target_rows<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
-    let Plane { size, x, y } = *plane;
+    let Plane { size, x, y, .. } = *plane;
     // A load runs past its source row, so the last rows are left out.
     let rows = x.len.saturating_sub((16 - y.len * size).div_ceil(x.from as usize));
     let done = if rows < 2 * L { 0 } else { rows };
@@ -138,7 +153,7 @@ unsafe fn few_target_rows<const L: usize>(plane: &Plane, to: *mut u8, from: *con
 /// A [`Kernel`] for fewer than `L` cells along `x`, where the whole target is packed.
 #[target_feature(enable = "avx2")]
 unsafe fn few_source_rows<const L: usize>(plane: &Plane, to: *mut u8, from: *const u8) {
-    let Plane { size, x, y } = *plane;
+    let Plane { size, x, y, .. } = *plane;
     // A store runs into the next target rows, which are written later, so the last are left out.
     let pitch = y.to as usize;
     let done = y.len.saturating_sub((16 - pitch).div_ceil(pitch)) / (2 * L) * (2 * L);

@@ -9,7 +9,7 @@ use multiversion::target::target_cfg_f;
 
 use super::{LINE, shuffle, transpose, vectorised};
 use crate::Scalar;
-use crate::ops::host::mover::{Kernel, Line, Plane, portable};
+use crate::ops::host::mover::{Kernel, Plane};
 
 /// Whether [`stream`] bypasses the caches.
 pub const STREAMS: bool = !cfg!(miri);
@@ -30,6 +30,11 @@ pub fn kernel(plane: &Plane) -> Option<Kernel> {
         .or_else(|| shuffle::for_pixels(plane))
 }
 
+/// A vector kernel for this plane with its `fold`, if that is faster than one for each step of it.
+pub fn folded_kernel(plane: &Plane) -> Option<Kernel> {
+    transpose::choose_folded(plane).filter(|_| has_avx2())
+}
+
 /// Loads 16 bytes, of which some may lie in the gaps of a view. The caller discards those.
 ///
 /// Another thread may be writing to a gap, which rules out a load in Rust. To the language, this
@@ -48,27 +53,6 @@ pub unsafe fn load_across_gaps(from: *const u8) -> __m128i {
             options(pure, readonly, nostack, preserves_flags));
     }
     value
-}
-
-/// Copies the cells from column `x` and row `y` on, which a vector kernel has left.
-///
-/// # Safety
-///
-/// As for a [`Kernel`].
-pub unsafe fn finish(plane: &Plane, to: *mut u8, from: *const u8, x: usize, y: usize) {
-    if x < plane.x.len && y < plane.y.len {
-        let rest = Plane {
-            size: plane.size,
-            x: Line { len: plane.x.len - x, ..plane.x },
-            y: Line { len: plane.y.len - y, ..plane.y },
-        };
-        let (x, y) = (x as isize, y as isize);
-        // SAFETY: the rest is part of the plane, and starts at this cell.
-        unsafe {
-            let from = from.offset(x * plane.x.from + y * plane.y.from);
-            portable(&rest)(&rest, to.offset(x * plane.x.to + y * plane.y.to), from);
-        }
-    }
 }
 
 /// Asks for the line at any address to be brought into the cache.
@@ -123,32 +107,42 @@ pub fn fence() {
     unsafe { _mm_sfence() }
 }
 
-/// Defines a cast between slices of one length, which moves eight values with `$eight` if it can.
-macro_rules! cast {
-    ($name:ident: $From:ty => $To:ty, |$to:ident, $from:ident| $eight:expr) => {
-        pub fn $name(to: &mut [MaybeUninit<$To>], from: &[$From]) {
-            #[target_feature(enable = "avx2,f16c")]
-            fn eights(to: &mut [[MaybeUninit<$To>; 8]], from: &[[$From; 8]]) -> usize {
-                for (to, from) in to.iter_mut().zip(from) {
-                    let ($to, $from) = (to.as_mut_ptr().cast(), from.as_ptr().cast());
-                    // SAFETY: each array has the size of the vector that is moved.
-                    unsafe { $eight };
-                }
-                8 * from.len()
-            }
-            let done = match has_avx2() {
-                // SAFETY: the processor has both features.
-                true => unsafe { eights(to.as_chunks_mut().0, from.as_chunks().0) },
-                false => 0,
-            };
-            for (to, from) in to[done..].iter_mut().zip(&from[done..]) {
-                to.write(from.cast());
-            }
-        }
-    };
+/// Whether [`widen`] can be called.
+pub fn has_f16() -> bool {
+    has_avx2()
 }
 
-cast!(to_f16: f32 => f16, |to, from| {
-    _mm_storeu_si128(to, _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)))
-});
-cast!(from_f16: f16 => f32, |to, from| _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from))));
+/// Converts by the processor's instruction, in a way that a loop in a `vectorised!` function widens.
+///
+/// # Safety
+///
+/// [`has_f16`] holds.
+#[inline(always)]
+pub unsafe fn widen(value: f16) -> f32 {
+    // SAFETY: the caller vouches for the instruction.
+    unsafe { _mm_cvtss_f32(_mm_cvtph_ps(_mm_set1_epi16(value.to_bits() as i16))) }
+}
+
+/// Rounds each value to `f16`. The slices have one length.
+pub fn to_f16(to: &mut [MaybeUninit<f16>], from: &[f32]) {
+    #[target_feature(enable = "avx2,f16c")]
+    fn eights(to: &mut [[MaybeUninit<f16>; 8]], from: &[[f32; 8]]) -> usize {
+        for (to, from) in to.iter_mut().zip(from) {
+            // SAFETY: each array has the size of the vector that is moved.
+            unsafe {
+                let values = _mm256_loadu_ps(from.as_ptr());
+                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values);
+                _mm_storeu_si128(to.as_mut_ptr().cast(), halves);
+            }
+        }
+        8 * from.len()
+    }
+    let done = match has_avx2() {
+        // SAFETY: the processor has both features.
+        true => unsafe { eights(to.as_chunks_mut().0, from.as_chunks().0) },
+        false => 0,
+    };
+    for (to, from) in to[done..].iter_mut().zip(&from[done..]) {
+        to.write(from.cast());
+    }
+}

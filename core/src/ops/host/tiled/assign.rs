@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use super::feed::{Arena, Feeds, PIECE_BYTES, Shuttle, TILE_BYTES};
+use super::feed::{Arena, Feeds, PIECE_BYTES, Shuttle, scratch_for};
 use super::grid::{Grid, Order};
 use super::program::Program;
 use super::threads;
@@ -13,6 +13,9 @@ use crate::ops::host::operand::{Operand, advance, plan};
 use crate::ops::host::simd;
 use crate::ops::lower::MAX_INPUTS;
 use crate::shape::MAX_RANK;
+
+/// The most bytes in a tile, over all operands that are staged.
+const TILE_BYTES: usize = 64 << 10;
 
 /// A tile grows until it fills this much of the first cache, and further only for longer rows.
 const SMALL_TILE_BYTES: usize = 16 << 10;
@@ -101,6 +104,8 @@ fn shape_tiles(
         }
     }
 
+    grid.balance();
+
     // A longer run costs nothing if no operand has to be staged for it, and is worth the staging
     // if the run is short.
     while grid.run > 0 && grid.block[grid.run] == grid.extents[grid.run] {
@@ -133,8 +138,8 @@ impl Job<'_> {
     #[inline(never)] // Keeps the scratch memory out of the frames that split the work.
     unsafe fn run(&self, tiles: Range<usize>) {
         let Self { grid, target, program, .. } = self;
-        let mut scratch = [const { MaybeUninit::uninit() }; _];
-        let mut arena = Arena::new(&mut scratch);
+        let mut scratch = [const { MaybeUninit::uninit() }; scratch_for(TILE_BYTES)];
+        let mut arena = Arena(&mut scratch);
         let mut feeds = Feeds::new(grid, self.inputs, &mut arena);
         let mut scout = self.guide.and_then(|guide| Scout::new(grid, guide));
         let mut streamer = Streamer::new();

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::grid::{Grid, Tile};
+use super::grid::{Grid, Order, Tile};
 use super::program::Program;
 use crate::layout::ByteStrides;
 use crate::ops::host::mover::Mover;
@@ -11,27 +11,21 @@ use crate::ops::host::simd::LINE;
 use crate::ops::lower::MAX_INPUTS;
 use crate::shape::MAX_RANK;
 
-/// The most bytes in a tile, over all operands that are staged.
-pub const TILE_BYTES: usize = 64 << 10;
-
 /// The largest element that an expression stages.
 pub const MAX_ELEMENT: usize = 256;
 
 /// The bytes of a run that are written between two prefetches.
 pub const PIECE_BYTES: usize = 1 << 10;
 
-/// Room for a tile with a quarter of padding, for a piece, and for aligning each.
-pub type Scratch =
-    [MaybeUninit<u8>; TILE_BYTES / 4 * 5 + PIECE_BYTES + (MAX_INPUTS + 2) * MAX_ELEMENT];
+/// The scratch memory for a tile of `bytes` with a quarter of padding, a piece, and aligning each.
+pub const fn scratch_for(bytes: usize) -> usize {
+    bytes / 4 * 5 + PIECE_BYTES + (MAX_INPUTS + 2) * MAX_ELEMENT
+}
 
-/// Hands out parts of a [`Scratch`].
-pub struct Arena<'a>(&'a mut [MaybeUninit<u8>]);
+/// Hands out parts of the scratch memory.
+pub struct Arena<'a>(pub &'a mut [MaybeUninit<u8>]);
 
-impl<'a> Arena<'a> {
-    pub fn new(scratch: &'a mut Scratch) -> Self {
-        Self(scratch)
-    }
-
+impl Arena<'_> {
     /// Takes `bytes` that are aligned to `align` and to a cache line.
     pub fn take(&mut self, bytes: usize, align: usize) -> *mut u8 {
         let skip = self.0.as_ptr().addr().wrapping_neg() % align.max(LINE);
@@ -43,9 +37,16 @@ impl<'a> Arena<'a> {
     /// Takes room for a tile of elements like those of `like`, with packed runs.
     pub fn tile(&mut self, grid: &Grid, like: &Operand) -> Operand {
         let (mut strides, mut bytes) = ([0; MAX_RANK], like.size);
-        for axis in (0..grid.rank).rev() {
+        // With its runs in the operand's order, the buffer is filled in fewer, longer loops.
+        let outer = Order::in_memory(like, grid.run);
+        let stretched = (0..grid.run).rev().filter(|&axis| like.strides[axis] == 0);
+        let axes = (grid.run..grid.rank).rev().chain(outer.iter()).chain(stretched);
+        for (inside, axis) in axes.enumerate() {
             // Runs that lie an odd number of lines apart do not compete for sets of the cache.
-            if axis + 1 == grid.run && bytes.is_multiple_of(4 * LINE) && like.align <= LINE {
+            if inside == grid.rank - grid.run
+                && bytes.is_multiple_of(4 * LINE)
+                && like.align <= LINE
+            {
                 bytes += LINE;
             }
             strides[axis] = bytes as isize;

@@ -9,7 +9,7 @@ use half::{bf16, f16};
 
 use super::pick::{Extreme, locator};
 use crate::element::{BinaryOp, DType, Mask, Scalar};
-use crate::ops::host::simd::vectorised;
+use crate::ops::host::simd::{self, Aligned, LINE, vectorised};
 use crate::ops::space::Reduction;
 
 /// Rows of packed values, and the states that they are folded into.
@@ -110,10 +110,11 @@ impl Folder {
         }
     }
 
-    /// Whether a tensor is better cast to `f32` a tile at a time than value by value in the loops.
-    #[inline]
-    pub const fn widens(kind: Reduction, dtype: DType) -> bool {
-        matches!((kind, dtype), (Reduction::Sum | Reduction::Mean, DType::F16))
+    /// Faster loops than those of `new`, if this processor has an instruction for them.
+    pub fn native(kind: Reduction, dtype: DType) -> Option<&'static Self> {
+        let sums = matches!(kind, Reduction::Sum | Reduction::Mean);
+        let folder = const { &Self::of::<Sum<f16, f32, f64, f32, true>>() };
+        (sums && dtype == DType::F16 && simd::has_f16()).then_some(folder)
     }
 
     #[inline]
@@ -155,9 +156,13 @@ pub trait Fold {
 ///
 /// A value of `f32` meets at most 14 roundings on its way into a state of `f64`, and one on the way
 /// out. So a sum of any length is off by less than 16 × 2^-24 of the sum of magnitudes.
-struct Sum<T, P, S, U>(PhantomData<(T, P, S, U)>);
+///
+/// With `NATIVE`, `T` is `f16` and the processor converts it.
+struct Sum<T, P, S, U, const NATIVE: bool = false>(PhantomData<(T, P, S, U)>);
 
-impl<T: Scalar, P: Scalar, S: Scalar, U: Scalar> Fold for Sum<T, P, S, U> {
+impl<T: Scalar, P: Scalar, S: Scalar, U: Scalar, const NATIVE: bool> Fold
+    for Sum<T, P, S, U, NATIVE>
+{
     type Item = T;
     type Part = P;
     type State = S;
@@ -173,7 +178,11 @@ impl<T: Scalar, P: Scalar, S: Scalar, U: Scalar> Fold for Sum<T, P, S, U> {
 
     #[inline(always)]
     fn lift(item: T) -> P {
-        item.cast()
+        match NATIVE {
+            // SAFETY: `Folder::native` names this type only for `f16`, and asks the processor first.
+            true => unsafe { simd::widen(core::mem::transmute_copy(&item)) }.cast(),
+            false => item.cast(),
+        }
     }
 
     #[inline(always)]
@@ -288,9 +297,9 @@ vectorised! {
             return unsafe { add_rows::<F, _>(states, batch, 0..batch.rows, add) };
         }
         // In one loop with the narrow values, such wide states would leave the vectors mostly empty.
-        let mut parts = [const { MaybeUninit::uninit() }; MAX_STATES];
+        let mut parts = Aligned([const { MaybeUninit::uninit() }; MAX_STATES]);
         for first in (0..batch.rows).step_by(ROWS) {
-            let parts = &mut parts[..batch.len];
+            let parts = &mut parts.0[..batch.len];
             parts.fill(MaybeUninit::new(F::neutral()));
             // SAFETY: the parts are filled, and the batch holds these rows.
             let parts = unsafe {
@@ -320,6 +329,13 @@ unsafe fn add_rows<F: Fold, S: Copy>(
     let pitch = batch.pitch;
     while !rows.is_empty() {
         let top = batch.values.wrapping_offset(rows.start as isize * pitch).cast::<F::Item>();
+        // The processor's prefetcher takes a few lines to find each new row.
+        if pitch.unsigned_abs() >= 16 * LINE {
+            for line in 0..8 * 4 {
+                let row = top.wrapping_byte_offset((8 + line % 8) * pitch).cast::<u8>();
+                simd::prefetch(row.wrapping_offset(line / 8 * LINE as isize));
+            }
+        }
         // SAFETY: the caller vouches for the rows.
         rows.start += unsafe {
             match rows.len() {

@@ -121,13 +121,25 @@ impl Grid {
         })
     }
 
+    /// Evens out the tiles along each axis that has only a few, so that the last is no sliver.
+    pub fn balance(&mut self) {
+        for axis in 0..self.rank {
+            if self.along(axis) <= 4 {
+                let even = self.extents[axis].div_ceil(self.along(axis));
+                let whole = if even > 32 { even.next_multiple_of(32) } else { even };
+                self.block[axis] = self.block[axis].min(whole);
+            }
+        }
+    }
+
     /// Doubles a tile along `axis`, or as much as `capacity` elements allow. False if not at all.
     pub fn grow(&mut self, axis: usize, capacity: usize) -> bool {
         let old = self.block[axis];
         let room = capacity / (self.volume() / old);
         let wanted = self.extents[axis].min(2 * old);
         // Vector loops prefer a multiple of their width.
-        self.block[axis] = if wanted <= room { wanted } else { old.max(room / 32 * 32) };
+        let most = if room < 32 { room } else { room / 32 * 32 };
+        self.block[axis] = if wanted <= room { wanted } else { old.max(most) };
         self.block[axis] > old
     }
 }

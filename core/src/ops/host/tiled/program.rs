@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::slice;
 
-use crate::ops::host::simd::{self, vectorised};
+use crate::ops::host::simd::{self, Aligned, vectorised};
 use crate::ops::lower::Node;
 
 /// An expression with its type erased.
@@ -28,18 +28,6 @@ impl<'a> Program<'a> {
         Some(Self { node, run: run::<N>, in_place: N::IN_PLACE, borrow: PhantomData })
     }
 
-    /// The cast of one input from `f16` to `f32`, by the processor's own instruction.
-    pub fn widening() -> Self {
-        unsafe fn run(_: *const (), runs: *const *const u8, out: *mut u8, len: usize) {
-            // SAFETY: the caller vouches for the run and the room.
-            unsafe {
-                let from = slice::from_raw_parts((*runs).cast(), len);
-                simd::from_f16(slice::from_raw_parts_mut(out.cast(), len), from);
-            }
-        }
-        Self { node: core::ptr::null(), run, in_place: false, borrow: PhantomData }
-    }
-
     /// Writes `len` packed values to `out`.
     ///
     /// # Safety
@@ -55,18 +43,19 @@ impl<'a> Program<'a> {
 
 /// [`Program::run`] for the `N` at `node`.
 unsafe fn run<N: Node>(node: *const (), runs: *const *const u8, out: *mut u8, len: usize) {
-    /// The values that are rounded to `f16` at a time.
-    const BATCH: usize = 512;
+    /// The values that are rounded to `f16` at a time. For a plain `f32` input the loop becomes a
+    /// `memcpy`, which from 2 KiB on is slow on some processors.
+    const BATCH: usize = 256;
 
     // SAFETY: the caller vouches for the node, the runs and the room. `evaluate` initialises the
     // values that are then rounded, and a node that is `ROUNDED` has `f16` elements.
     unsafe {
         let (node, runs) = (&*node.cast::<N>(), slice::from_raw_parts(runs, N::INPUTS));
         if const { N::ROUNDED } {
-            let mut wide = [MaybeUninit::uninit(); BATCH];
+            let mut wide = Aligned([MaybeUninit::uninit(); BATCH]);
             let out = slice::from_raw_parts_mut(out.cast(), len);
             for (batch, out) in out.chunks_mut(BATCH).enumerate() {
-                let wide = &mut wide[..out.len()];
+                let wide = &mut wide.0[..out.len()];
                 evaluate_unrounded(node, runs, batch * BATCH, wide);
                 simd::to_f16(out, wide.assume_init_ref());
             }

@@ -6,7 +6,7 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use super::feed::{Arena, Feeds, Shuttle, TILE_BYTES};
+use super::feed::{Arena, Feeds, Shuttle, scratch_for};
 use super::fold::{Batch, Folder, MAX_STATES, States};
 use super::grid::{Grid, Order, Tile};
 use super::program::Program;
@@ -14,11 +14,15 @@ use super::threads;
 use super::traffic::Scout;
 use crate::layout::ByteStrides;
 use crate::ops::host::operand::{Index, Operand, advance, offset, plan};
+use crate::ops::host::simd::Aligned;
 use crate::ops::space::Reduction;
 use crate::shape::MAX_RANK;
 
-/// The bytes in a tile that goes through scratch memory, so that it stays in the first cache.
-const STAGED_BYTES: usize = TILE_BYTES / 4;
+/// The most bytes in a tile of an expression's inputs and values, which stays in the first cache.
+const TILE_BYTES: usize = 32 << 10;
+
+/// The bytes in a tile of one tensor that is staged. A larger one is prefetched in bursts that stall.
+const STAGED_BYTES: usize = 4 << 10;
 
 /// The bytes in a tile that is read where it lies.
 const DIRECT_BYTES: usize = 128 << 10;
@@ -49,13 +53,13 @@ pub unsafe fn reduce(
     // A mutable view does not overlap itself, so the target moves along exactly the kept axes.
     let is_kept = heads[1].strides.map(|stride| stride != 0);
     let staged = inputs.iter().map(|input| input.size).sum::<usize>() + folder.item;
-    let long = 32.max(128 / folder.item).min(STAGED_BYTES / staged);
+    let long = 32.max(128 / folder.item).min(TILE_BYTES / 2 / staged);
     let order = shape_tiles(&mut grid, &is_kept, long, |grid, run| {
         let is_direct = program.is_none() && heads[0].is_packed(run.start, &grid.block[..run.end]);
         match program {
             _ if is_direct => DIRECT_BYTES / folder.item,
             None => STAGED_BYTES / folder.item,
-            Some(_) => 2 * STAGED_BYTES / staged,
+            Some(_) => TILE_BYTES / staged,
         }
     });
     for operand in heads.iter_mut().chain(&mut *inputs) {
@@ -172,8 +176,8 @@ impl Job<'_> {
     /// As for [`reduce`].
     #[inline(never)] // Keeps the states out of the frames that split the work.
     unsafe fn run(&self, groups: Range<usize>) {
-        let mut states = [[MaybeUninit::uninit(); _]; _];
-        let mut results = [MaybeUninit::<u64>::uninit(); MAX_STATES];
+        let Aligned(states) = &mut Aligned([[MaybeUninit::uninit(); _]; _]);
+        let Aligned(results) = &mut Aligned([MaybeUninit::<u64>::uninit(); MAX_STATES]);
         let strides = self.slots.map(|slot| slot * self.target.size as isize);
         let results = Operand { address: results.as_mut_ptr().cast(), strides, ..self.target };
         let mut shuttle = Shuttle::new(&self.target, &results);
@@ -191,11 +195,11 @@ impl Job<'_> {
         unsafe {
             if share >= self.depth {
                 let tiles = groups.start * self.depth..groups.end * self.depth;
-                return self.fold(tiles, self.depth, &mut states, &mut finish);
+                return self.fold(tiles, self.depth, states, &mut finish);
             }
             for first in groups.map(|group| group * self.depth) {
-                self.fold_in_halves(first..first + self.depth, share, &mut states);
-                finish(&states, &self.grid.tile(first));
+                self.fold_in_halves(first..first + self.depth, share, states);
+                finish(states, &self.grid.tile(first));
             }
         }
     }
@@ -211,13 +215,13 @@ impl Job<'_> {
             if tiles.len() <= share {
                 return self.fold(tiles.clone(), tiles.len(), states, &mut |_, _| ());
             }
-            let mut others = [[MaybeUninit::uninit(); _]; _];
+            let Aligned(others) = &mut Aligned([[MaybeUninit::uninit(); _]; _]);
             let middle = tiles.start.midpoint(tiles.end);
             threads::join(
                 &mut || self.fold_in_halves(tiles.start..middle, share, states),
-                &mut || self.fold_in_halves(middle..tiles.end, share, &mut others),
+                &mut || self.fold_in_halves(middle..tiles.end, share, others),
             );
-            (self.folder.merge)(states, &others, self.states);
+            (self.folder.merge)(states, others, self.states);
         }
     }
 
@@ -235,8 +239,8 @@ impl Job<'_> {
         finish: &mut dyn FnMut(&States, &Tile),
     ) {
         let Self { grid, folder, .. } = self;
-        let mut scratch = [const { MaybeUninit::uninit() }; _];
-        let mut arena = Arena::new(&mut scratch);
+        let mut scratch = [const { MaybeUninit::uninit() }; scratch_for(TILE_BYTES)];
+        let mut arena = Arena(&mut scratch);
         let mut feeds = Feeds::new(grid, self.inputs, &mut arena);
         let like = Operand { size: folder.item, align: folder.item, ..self.target };
         let computed = self.program.map(|program| (program, arena.tile(grid, &like)));
@@ -253,15 +257,18 @@ impl Job<'_> {
                 if number.is_multiple_of(depth) {
                     (folder.start)(states, self.states);
                 }
-                feeds.load(&tile);
                 let (rows, len) = (&tile.shape[..grid.run], grid.run_len(&tile.shape));
+                let row_count = if computed.is_some() { rows.iter().product() } else { 0 };
                 if let Some(scout) = &mut scout {
-                    scout.aim(&next, 1);
+                    scout.aim(&next, 2 + row_count);
                     scout.step();
                 }
+                feeds.load(&tile);
+                scout.iter_mut().for_each(Scout::step);
                 if let Some((program, buffer)) = &computed {
                     let mut row = [0; MAX_RANK];
-                    for _ in 0..rows.iter().product() {
+                    for _ in 0..row_count {
+                        scout.iter_mut().for_each(Scout::step);
                         let row = &mut row[..grid.run];
                         feeds.evaluate(program, (row, 0, len), buffer.at(row));
                         advance(row, rows);

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::grid::{Grid, Order, Tile};
 use crate::ops::host::operand::{Index, Operand};
-use crate::ops::host::simd::{self, LINE};
+use crate::ops::host::simd::{self, Aligned, LINE};
 use crate::shape::MAX_RANK;
 
 /// Prefetches an input's next tile, a little at a time, while the current one is worked on.
@@ -16,11 +16,15 @@ pub struct Scout {
     /// The loops over the rows of the tile, innermost first: the length and the step in bytes.
     loops: [(usize, isize); MAX_RANK],
     index: Index,
-    /// The lowest byte of the current row, the bytes that a row spans, and the next line to fetch.
+    /// The lowest byte of the next row that is not in a batch, and how many such rows there are.
     row: *const u8,
-    span: usize,
-    line: *const u8,
     rows_left: usize,
+    /// The bytes that a row spans.
+    span: usize,
+    /// For the rows of the current batch, the next line to fetch and the end. The first
+    /// `pending` are not done, and are fetched from the last to the first.
+    batch: [(*const u8, usize); Self::BATCH],
+    pending: usize,
     /// The lines to fetch in one step.
     pace: usize,
 }
@@ -28,6 +32,10 @@ pub struct Scout {
 impl Scout {
     /// A smaller input is likely to be in a cache already.
     const LEAST_BYTES: usize = 2 << 20;
+
+    /// The rows whose first lines are fetched together. Each row is likely to lie in a page of its
+    /// own, and the processor then looks these up side by side and not one after another.
+    const BATCH: usize = 8;
 
     /// A scout for `input`, if that is large enough to need one.
     pub fn new(grid: &Grid, input: &Operand) -> Option<Self> {
@@ -38,7 +46,8 @@ impl Scout {
             index: [0; MAX_RANK],
             row: core::ptr::null(),
             span: 0,
-            line: core::ptr::null(),
+            batch: [(core::ptr::null(), 0); Self::BATCH],
+            pending: 0,
             rows_left: 0,
             pace: 0,
         })
@@ -47,7 +56,7 @@ impl Scout {
     /// Starts on `tile`, which is to be fetched in `steps` steps.
     pub fn aim(&mut self, tile: &Tile, steps: usize) {
         (self.row, self.span) = (self.input.at(&tile.origin), self.input.size);
-        (self.index, self.rows_left) = ([0; MAX_RANK], 1);
+        (self.index, self.rows_left, self.pending) = ([0; MAX_RANK], 1, 0);
         let mut loops = 0;
         for axis in self.order.iter().filter(|&axis| tile.shape[axis] > 1) {
             let (len, step) = (tile.shape[axis], self.input.strides[axis]);
@@ -60,25 +69,31 @@ impl Scout {
                 loops += 1;
             }
         }
-        self.line = self.row.map_addr(|address| address / LINE * LINE);
-        self.pace = (self.rows_left * (self.span.div_ceil(LINE) + 1)).div_ceil(steps);
+        self.pace = (self.rows_left * self.span.div_ceil(LINE)).div_ceil(steps);
     }
 
     /// Fetches the next few lines.
     #[inline]
     pub fn step(&mut self) {
         let mut lines = self.pace;
-        while lines > 0 && self.rows_left > 0 {
-            let left = (self.row.addr() + self.span - self.line.addr()).div_ceil(LINE);
-            for _ in 0..left.min(lines) {
-                simd::prefetch(self.line);
-                self.line = self.line.wrapping_add(LINE);
-            }
-            if left > lines {
-                return;
-            }
-            lines -= left;
-            self.rows_left -= 1;
+        while lines > 0 && (self.pending > 0 || self.start_batch()) {
+            let (line, end) = &mut self.batch[self.pending - 1];
+            let left = end.saturating_sub(line.addr()).div_ceil(LINE);
+            let count = left.min(lines);
+            (0..count).for_each(|at| simd::prefetch(line.wrapping_add(at * LINE)));
+            *line = line.wrapping_add(count * LINE);
+            self.pending -= usize::from(count == left);
+            lines -= count;
+        }
+    }
+
+    /// Fetches the first line of each of the next rows. False if there are none.
+    fn start_batch(&mut self) -> bool {
+        self.pending = self.rows_left.min(Self::BATCH);
+        self.rows_left -= self.pending;
+        for slot in self.batch[..self.pending].iter_mut().rev() {
+            let second = self.row.map_addr(|address| address / LINE * LINE + LINE);
+            *slot = (second, self.row.addr() + self.span);
             for (index, &(len, step)) in self.index.iter_mut().zip(&self.loops) {
                 *index += 1;
                 if *index < len {
@@ -88,8 +103,11 @@ impl Scout {
                 *index = 0;
                 self.row = self.row.wrapping_offset(-step * (len - 1) as isize);
             }
-            self.line = self.row.map_addr(|address| address / LINE * LINE);
         }
+        for &(second, _) in self.batch[..self.pending].iter().rev() {
+            simd::prefetch(second.wrapping_sub(LINE));
+        }
+        self.pending > 0
     }
 }
 
@@ -101,7 +119,7 @@ pub struct Streamer {
     /// For each row of a tile, where its last write ended, or null.
     ends: [*mut u8; Self::ROWS],
     /// The last bytes of those writes. The ones past the last line boundary are not stored yet.
-    tails: [MaybeUninit<[u8; LINE]>; Self::ROWS],
+    tails: [MaybeUninit<Aligned<[u8; LINE]>>; Self::ROWS],
     /// The row of the latest write.
     last: usize,
 }
@@ -139,11 +157,11 @@ impl Streamer {
                 self.flush(slot);
                 to.copy_from_nonoverlapping(from, head);
             } else if head > 0 {
-                let tail = self.tails[slot].assume_init_ref();
+                let tail = &self.tails[slot].assume_init_ref().0;
                 simd::stream_joined(to.sub(LINE - head), tail, from, head);
             }
             simd::stream(to.add(head), from.add(head), (len - head) / LINE);
-            self.tails[slot].write(from.add(len - LINE).cast::<[u8; LINE]>().read());
+            self.tails[slot].write(Aligned(from.add(len - LINE).cast::<[u8; LINE]>().read()));
             self.ends[slot] = to.add(len);
         }
     }
@@ -155,7 +173,7 @@ impl Streamer {
         if len > 0 {
             // SAFETY: `write` set the tail with the end, and its caller lent the bytes before it.
             unsafe {
-                let tail = &self.tails[slot].assume_init_ref()[LINE - len..];
+                let tail = &self.tails[slot].assume_init_ref().0[LINE - len..];
                 end.sub(len).copy_from_nonoverlapping(tail.as_ptr(), len);
             }
         }
