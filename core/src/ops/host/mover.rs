@@ -142,8 +142,8 @@ fn spilling(&Plane { size, x, y, .. }: &Plane) -> Option<Kernel> {
     match size {
         _ if [x.to, y.from] != [size as isize; 2] || x.len < 8 || y.len < 8 => None,
         3 => Some(spill::<4>),
-        5..8 => Some(spill::<8>),
-        9..16 => Some(spill::<16>),
+        5..=7 => Some(spill::<8>),
+        9..=15 => Some(spill::<16>),
         _ => None,
     }
 }
