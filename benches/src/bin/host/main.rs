@@ -1,0 +1,143 @@
+//! Times a case file on one host thread, beside a plain copy and the peers.
+//!
+//! `host CASES.jsonl [--json]` prints the table. `host --checks` times the listed cases at ten times
+//! their size, and indexed loops and small expressions beside plain arrays.
+
+mod checks;
+mod ours;
+mod peers;
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use tenspan::Scalar;
+use tenspan_benches::{
+    Arguments, Case, Op, Row, check, median, random_values, summary, with_dtype,
+};
+
+/// The bytes in the plain copy.
+const COPY_BYTES: usize = 64 << 20;
+
+/// The median time of `work` after a warm-up, from 5 runs to 21 as half a second allows.
+fn time(mut work: impl FnMut()) -> f64 {
+    work();
+    let (started, mut seconds) = (Instant::now(), vec![]);
+    while seconds.len() < 5 || seconds.len() < 21 && started.elapsed() < Duration::from_millis(500)
+    {
+        let start = Instant::now();
+        work();
+        seconds.push(start.elapsed().as_secs_f64());
+    }
+    median(seconds)
+}
+
+/// One library's way to run a case, from the whole input to the packed output.
+struct Contender<T, U> {
+    name: &'static str,
+    run: fn(&Case, &[T], &mut [U]),
+}
+
+/// The median times of a case.
+struct Timing {
+    seconds: f64,
+    correct: bool,
+    best_peer: Option<(f64, &'static str)>,
+}
+
+fn race<T: Scalar, U: Scalar>(
+    case: &Case,
+    ours: fn(&Case, &[T], &mut [U]),
+    peers: Vec<Contender<T, U>>,
+) -> Timing {
+    let input = random_values::<T>(case.input_count());
+    let mut output = vec![U::default(); case.output_count()];
+    let mut measure = |run: fn(&Case, &[T], &mut [U])| {
+        output.fill(99u8.cast());
+        let seconds = time(|| run(case, black_box(&input), black_box(&mut output)));
+        (seconds, check(case, &input, &output))
+    };
+    let (seconds, correct) = measure(ours);
+    let peers = peers.into_iter().map(|Contender { name, run }| {
+        let (seconds, correct) = measure(run);
+        // The peers promise no bound on the error of a sum.
+        assert!(correct || matches!(case.op, Op::Sum(_)), "{name} is wrong on {}", case.name);
+        (seconds, name)
+    });
+    Timing { seconds, correct, best_peer: peers.min_by(|a, b| a.0.total_cmp(&b.0)) }
+}
+
+/// Times a case, and with `peers` the other libraries too.
+fn run(case: &Case, peers: bool) -> Timing {
+    macro_rules! race {
+        ($op:ident: $($ty:ty),*) => {{
+            let peers = if peers { peers::$op::<$($ty),*>(case) } else { vec![] };
+            race(case, ours::$op::<$($ty),*>, peers)
+        }};
+    }
+    with_dtype!(case.dtype, T => match case.op {
+        Op::Copy => race!(copy: T),
+        Op::Cast(to) => with_dtype!(to, U => race!(cast: T, U)),
+        Op::Normalise(to) => with_dtype!(to, U => race!(normalise: T, U)),
+        Op::Sum(_) => race!(sum: T),
+        Op::Max(_) => race!(max: T),
+    })
+}
+
+fn main() -> Result<()> {
+    if std::env::args_os().skip(1).eq(["--checks"]) {
+        return checks::run();
+    }
+    let Arguments { cases, json } = Arguments::read()?;
+    let (from, mut to) = (random_values::<u8>(COPY_BYTES), vec![1; COPY_BYTES]);
+    let mut rows = vec![];
+    for case in &cases {
+        // Measured beside each case, since the speed of a shared machine drifts.
+        let copy = time(|| black_box(&mut to).copy_from_slice(black_box(&from)));
+        let share = |seconds| case.bytes() as f64 / seconds / (2.0 * COPY_BYTES as f64 / copy);
+        let Timing { seconds, correct, best_peer } = run(case, true);
+        let row = Row {
+            name: case.name.clone(),
+            seconds,
+            share: share(seconds),
+            correct,
+            best_peer_share: best_peer.map(|(seconds, _)| share(seconds)),
+            best_peer: best_peer.map_or("", |(_, name)| name),
+        };
+        row.print(json);
+        rows.push(row);
+    }
+    if !json && !rows.is_empty() {
+        println!("{}", summary(&rows));
+    }
+    ensure!(rows.iter().all(|row| row.correct), "a result is wrong");
+    Ok(())
+}
+
+/// The viewed input as a tensor of rank `N`, with extents of 1 in front.
+struct Padded<const N: usize> {
+    extents: [usize; N],
+    /// In elements.
+    strides: [isize; N],
+    /// The first element, and the lowest in memory.
+    first: usize,
+    lowest: usize,
+    /// The axis of a reduction.
+    axis: Option<usize>,
+}
+
+impl<const N: usize> Padded<N> {
+    fn of(case: &Case) -> Self {
+        let (mut extents, mut strides, padding) = ([1; N], [0; N], N - case.shape.len());
+        extents[padding..].copy_from_slice(&case.view_shape());
+        strides[padding..].copy_from_slice(&case.view_strides());
+        let below =
+            extents.iter().zip(strides).map(|(&len, step)| (len - 1) as isize * step.min(0));
+        let first = case.view_offset();
+        let axis = match case.op {
+            Op::Sum(axis) | Op::Max(axis) => axis.map(|axis| axis + padding),
+            _ => None,
+        };
+        Self { extents, strides, first, lowest: first.wrapping_add_signed(below.sum()), axis }
+    }
+}
