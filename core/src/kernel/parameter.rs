@@ -25,7 +25,8 @@ pub(super) mod sealed {
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
     note = "a kernel takes elements, `View`, `Item`, `Slot`, `Row` and `Atomics`; an `unsafe` one \
-            takes `ViewMut`, `Thread` and `Shared` in place of `Item`, `Slot` and `Row`"
+            takes `ViewMut`, `Thread`, `Shared` (of constant shape) and `DynShared` in place of \
+            `Item`, `Slot` and `Row`"
 )]
 pub trait Parameter: sealed::Sealed {
     /// What the launch takes for it, in the memory `M`.

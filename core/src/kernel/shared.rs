@@ -10,7 +10,7 @@ use super::target::SharedAddress;
 use crate::element::Element;
 use crate::layout::check::packed_size;
 use crate::memory::Memory;
-use crate::shape::{IndexOf, Shape};
+use crate::shape::{ConstShape, IndexOf, Shape};
 use crate::{Error, Result};
 
 /// The alignment of each array.
@@ -109,14 +109,11 @@ impl<'k, T: Element, S: Shape> Shared<'k, T, S> {
 
 impl<T, S> Sealed for Shared<'_, T, S> {}
 #[diagnostic::do_not_recommend]
-impl<T: Element, S: Shape> Parameter for Shared<'_, T, S> {
+impl<T: Element, S: ConstShape> Parameter for Shared<'_, T, S> {
     type Argument<M: Memory> = ();
     type Value<'k> = Shared<'k, T, S>;
     type Bits = usize;
-    const ROLE: Role = {
-        assert!(S::OUTLINE.extents().is_some(), "`Shared` has constant extents; use `DynShared`");
-        Role::for_grid(Signature::of("Shared").dtype(T::DTYPE).shape::<S>())
-    };
+    const ROLE: Role = Role::for_grid(Signature::of("Shared").dtype(T::DTYPE).shape::<S>());
 
     #[inline]
     fn lower<M: Memory>((): (), operands: &mut Operands<M::Handle>) -> Result<usize> {

@@ -30,11 +30,8 @@ pub(super) unsafe fn located<S: Shape, L: Layout>(
     mut raw: Raw<S, L, Host>,
     address: Address,
 ) -> Raw<S, L, Host> {
-    // SAFETY: a view's address is not null. Saying so spares each `get` a test for null.
-    unsafe {
-        core::hint::assert_unchecked(!address.0.is_null());
-        raw.address = NonNull::new_unchecked(address.0);
-    }
+    // SAFETY: a view's address is not null.
+    raw.address = unsafe { NonNull::new_unchecked(address.0) };
     raw
 }
 

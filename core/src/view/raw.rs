@@ -160,6 +160,11 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
             address = unsafe { address.offset(strides[axis].unchecked_mul(index[axis] as isize)) };
             axis += 1;
         }
+        // SAFETY: it is a `NonNull`. On a GPU, each `get` would otherwise test for null.
+        #[cfg(target_arch = "nvptx64")]
+        unsafe {
+            core::hint::assert_unchecked(address.as_ptr().addr() != 0);
+        }
         address.cast()
     }
 }

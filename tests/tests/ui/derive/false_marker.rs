@@ -1,7 +1,6 @@
 use tenspan::Element;
 
-#[derive(Clone, Copy)]
-enum PhantomData {}
+type PhantomData = bool;
 
 #[derive(Element, Clone, Copy)]
 #[repr(C)]
