@@ -18,6 +18,8 @@ mod manual {
         interop "docs/interop.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"
         #[cfg(feature = "cuda")] migrating "docs/migrating.md"
+        dynamic "docs/dynamic.md"
+        rust_kernels "docs/rust-kernels.md"
         #[cfg(feature = "cuda")]
         kernels "docs/kernels.md"
     }

@@ -9,6 +9,7 @@ use serde_json::json;
 use tenspan_benches::median;
 use tenspan_cuda::Graph;
 use tenspan_cuda::prelude::*;
+use tenspan_test_kernels::safe;
 
 use crate::views::{SOURCE, Saxpy};
 
@@ -74,7 +75,7 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
         Ok(())
     };
 
-    let mut times = [const { Vec::new() }; 3];
+    let mut times = [const { Vec::new() }; 4];
     for _ in 0..ROUNDS {
         // Only the raw call gets a current context. The others pay for binding their own.
         // SAFETY: the context lives as long as `gpu`, and this thread has no other.
@@ -84,13 +85,15 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
         unsafe { cuCtxSetCurrent(null_mut()) };
         times[1].push(time(gpu, LAUNCHES, || Ok(typed(&mut y)?))?);
         times[2].push(time(gpu, 1, || Ok(graph.replay().map(drop)?))?);
+        let rust = || Ok(safe::saxpy::launch(1.0, x.view(), y.view_mut())?);
+        times[3].push(time(gpu, LAUNCHES, rust)?);
     }
     let launched = (ROUNDS * LAUNCHES) as f32;
-    ensure!(y.download()?.as_slice() == [2.0 * launched; COUNT], "a launch was lost");
+    ensure!(y.download()?.as_slice() == [3.0 * launched; COUNT], "a launch was lost");
     ensure!(graph.tensors().1.download()?.as_slice() == [launched; COUNT], "a replay was lost");
 
     let times = times.map(median);
-    let names = ["cuLaunchKernel", "Kernel::launch", "graph of 100, each"];
+    let names = ["cuLaunchKernel", "Kernel::launch", "graph of 100, each", "Rust kernel"];
     for (name, seconds) in names.into_iter().zip(times) {
         let extra = seconds - times[0];
         if json {

@@ -1,10 +1,11 @@
-//! What views cost in a kernel: C++ over views, beside the same C++ over raw pointers.
+//! What views cost in a kernel: C++ and Rust over views, beside C++ over raw pointers.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 use tenspan_benches::median;
 use tenspan_cuda::kernel::{Grid, In, Kernel, Out, Ptr, Size};
 use tenspan_cuda::prelude::*;
+use tenspan_test_kernels::{blocks, safe};
 
 pub const SOURCE: &str = include_str!("views.cu");
 /// The side of a plane, which is then several times the size of any GPU's cache.
@@ -37,11 +38,12 @@ fn saxpy(gpu: &Gpu, json: bool) -> Result<()> {
     let (count, host) = (SIDE * SIDE, random((SIDE * SIDE,))?);
     let x = gpu.upload(&host)?;
     let expected = Tensor::from_fn(host.shape(), |at| 2.0 * host[at])?;
-    let versions: [Version<_, _>; 2] = [
+    let versions: [Version<_, _>; 3] = [
         // SAFETY: both lines have `count` elements.
         &|y| unsafe { raw.launch((2.0, &x, y, count)) },
         // SAFETY: the lines are equally long.
         &|y| unsafe { typed.launch((2.0, &x, y)) },
+        &|y| safe::saxpy::launch(2.0, x.view(), y.view_mut()),
     ];
     compare(gpu, "saxpy", json, gpu.zeros((count,))?, &expected, versions)
 }
@@ -59,11 +61,12 @@ fn stencil(gpu: &Gpu, json: bool) -> Result<()> {
             - 4.0 * host[[y + 1, x + 1]]
     })?;
     let (grid, pitch) = (Grid::covering([SIDE, SIDE], [32, 8]), out.pitch());
-    let versions: [Version<_, _>; 2] = [
+    let versions: [Version<_, _>; 3] = [
         // SAFETY: these are the true pitches and extents, and the image is two larger.
         &|out| unsafe { raw.launch_on(grid, (&image, image.pitch(), out, pitch, SIDE, SIDE)) },
         // SAFETY: the image is two larger.
         &|out| unsafe { typed.launch_on(grid, (&image, out)) },
+        &|out| safe::stencil::launch(image.view(), out.view_mut()),
     ];
     compare(gpu, "pitched stencil", json, out, &expected, versions)
 }
@@ -76,11 +79,12 @@ fn transpose(gpu: &Gpu, json: bool) -> Result<()> {
     let image = gpu.upload(&host)?;
     let expected = Tensor::from_fn((SIDE, SIDE), |[y, x]| host[[x, y]])?;
     let grid = Grid::new([SIDE / 32, SIDE / 32], [32, 8]);
-    let versions: [Version<_, _>; 2] = [
+    let versions: [Version<_, _>; 3] = [
         // SAFETY: these are the true extents, and the block that the kernel is written for.
         &|out| unsafe { raw.launch_on(grid, (&image, out, SIDE, SIDE)) },
         // SAFETY: this is the block that the kernel is written for.
         &|out| unsafe { typed.launch_on(grid, (&image, out)) },
+        &|out| blocks::transpose(image.view(), out.view_mut()),
     ];
     compare(gpu, "tiled transpose", json, gpu.zeros((SIDE, SIDE))?, &expected, versions)
 }
@@ -92,14 +96,14 @@ fn compare<S: Shape, L: Layout>(
     json: bool,
     mut out: DeviceTensor<f32, S, L>,
     expected: &Tensor<f32, S>,
-    versions: [Version<'_, S, L>; 2],
+    versions: [Version<'_, S, L>; 3],
 ) -> Result<()> {
-    for (version, kind) in versions.iter().zip(["pointers", "views"]) {
+    for (version, kind) in versions.iter().zip(["pointers", "C++ views", "Rust views"]) {
         out.fill(0.0)?;
         version(&mut out)?;
         ensure!(out.download()?.as_slice() == expected.as_slice(), "{name} over {kind} is wrong");
     }
-    let mut times = [const { Vec::new() }; 2];
+    let mut times = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         for (version, times) in versions.iter().zip(&mut times) {
             // The GPU is busy when the clock starts.
@@ -109,15 +113,18 @@ fn compare<S: Shape, L: Layout>(
             times.push(gpu.stream().record()?.since(&start)?.as_secs_f64() / LAUNCHES as f64);
         }
     }
-    let [raw, seconds] = times.map(median);
-    let ratio = seconds / raw;
+    let [raw, seconds, rust] = times.map(median);
+    let (ratio, rust) = (seconds / raw, rust / raw);
     if json {
         println!(
             "{}",
-            json!({"name": name, "seconds": seconds, "raw_seconds": raw, "ratio": ratio})
+            json!({"name": name, "seconds": seconds, "raw_seconds": raw, "ratio": ratio, "rust_ratio": rust})
         );
     } else {
-        println!("{name:<18} pointers {:.4} ms  views {ratio:.3}x", raw * 1e3);
+        println!(
+            "{name:<18} pointers {:.4} ms  C++ views {ratio:.3}x  Rust views {rust:.3}x",
+            raw * 1e3
+        );
     }
     Ok(())
 }
