@@ -195,15 +195,21 @@ pub fn checked(op: &'static str, dtype: DType, shape: &[usize]) -> Result<(Geome
     Ok((Geometry::row_major(extents, size as isize), packed_size(op, extents, size)?))
 }
 
-/// The size of a type, unless it overflows or a field sticks out. Safe code can describe such types.
+/// The size of a type, unless its description contradicts itself, which safe code can bring about.
 fn true_size(dtype: DType) -> Option<usize> {
-    match dtype {
-        DType::Array(array) => true_size(array.element)?.checked_mul(array.len),
-        DType::Struct(record) => record.fields.iter().try_fold(record.size, |size, field| {
-            (true_size(field.dtype)?.checked_add(field.offset)? <= size).then_some(size)
-        }),
-        scalar => Some(scalar.size()),
-    }
+    let (size, align) = (dtype.size(), dtype.align());
+    let holds = |part: DType, offset: usize| {
+        true_size(part).and_then(|size| size.checked_add(offset)).is_some_and(|end| end <= size)
+    };
+    let is_true = match dtype {
+        DType::Array(array) => {
+            true_size(array.element)?.checked_mul(array.len)? == size
+                && array.element.align() == align
+        }
+        DType::Struct(record) => record.fields.iter().all(|field| holds(field.dtype, field.offset)),
+        _ => true,
+    };
+    (is_true && align.is_power_of_two() && size.is_multiple_of(align)).then_some(size)
 }
 
 fn region<H>(address: *mut u8, dtype: DType, geometry: Geometry, handle: H) -> Region<H> {

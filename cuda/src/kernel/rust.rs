@@ -1,6 +1,6 @@
 //! Runs `#[kernel]` functions on the GPU.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
 use smallvec::SmallVec;
@@ -11,9 +11,9 @@ use tenspan::kernel::Launch;
 use super::{Function, Module, launch};
 use crate::storage::{Device, Gpu, Handle, Queue, Use};
 
-/// A GPU's Rust kernels, by the address of their entry.
+/// A GPU's Rust kernels, by the address of their entry. A few comparisons beat a hash.
 #[derive(Default)]
-struct Entries(RwLock<HashMap<usize, Function>>);
+struct Entries(RwLock<BTreeMap<usize, Function>>);
 
 #[inline]
 fn function(gpu: &Gpu, entry: &'static Entry) -> Result<Function> {
