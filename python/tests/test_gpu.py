@@ -155,27 +155,16 @@ def test_either_side_may_go_first(lib):
 
 
 def test_a_result_is_not_reused_under_queued_work(lib):
-    x, other = lib.upload(numbers()), lib.upload(numbers(9))
+    # Importing `other` waits for no stream of the library, so only the deleter guards the copy.
+    x, other = lib.upload(numbers()), ts.share(lib.upload(numbers(9)))
     for _ in range(3):
         theirs = lib.xp.from_dlpack(ts.softmax(x))
         with lib.side_stream():
             copy = lib.late(theirs)
             del theirs
-            # With a stream that does not wait, so that only the deleter protects the copy.
-            reuse = [ts.softmax(Unordered(other)) for _ in range(4)]
+            reuse = [ts.softmax(other) for _ in range(4)]
             check_softmax(lib, copy, numbers())
         del reuse
-
-
-class Unordered:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-    def __dlpack__(self, stream=None, max_version=None):
-        return self.array.__dlpack__(stream=-1, max_version=max_version)
 
 
 def test_writing_in_place(lib):

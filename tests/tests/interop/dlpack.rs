@@ -97,6 +97,8 @@ fn strides_and_offsets_are_read_as_the_standard_says() -> Result<()> {
     assert_eq!(values(c.offer(&[2, 3], &[], |_| ()))?, [0, 1, 2, 3, 4, 5]);
     let reversed = c.offer(&[3, 4], &[4, -1], |it| it.byte_offset = 12);
     assert_eq!(values(reversed)?, [3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8]);
+    let as_cupy_wrote_it = c.offer(&[3], &[(1 << 62) - 1], |it| it.byte_offset = 8);
+    assert_eq!(values(as_cupy_wrote_it)?, [2, 1, 0]);
     let mixed = c.offer(&[2, 3, 2], &[-1, 4, 2], |it| it.byte_offset = 4);
     assert_eq!(values(mixed)?, [1, 3, 5, 7, 9, 11, 0, 2, 4, 6, 8, 10]);
     assert_eq!(values(c.offer(&[], &[], |it| (it.shape, it.byte_offset) = (null(), 8)))?, [2]);
@@ -104,7 +106,7 @@ fn strides_and_offsets_are_read_as_the_standard_says() -> Result<()> {
     for strides in [&[1, 1], &[i64::MAX, 1]] {
         import(c.offer(&[1, 7], strides, |_| ()))?.view().typed::<i32, shape![1, 7], RowMajor>()?;
     }
-    assert_eq!(c.deleted.load(SeqCst), 7);
+    assert_eq!(c.deleted.load(SeqCst), 8);
     Ok(())
 }
 

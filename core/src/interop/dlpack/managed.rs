@@ -148,7 +148,10 @@ impl Managed {
         for (axis, &stride) in numbers(strides).unwrap_or_default().iter().enumerate() {
             // Producers put anything into a stride that is never taken.
             if extents[axis] > 1 && !geometry.is_empty() {
+                // Some releases of CuPy divide a negative byte stride as an unsigned number. Such a
+                // product is no possible stride, and modulo 2^64 it is the one that was meant.
                 let bytes = i128::from(stride) * size as i128;
+                let bytes = u64::try_from(bytes).map_or(bytes, |bits| i128::from(bits as i64));
                 geometry.strides[axis] = bytes.try_into().map_err(|_| overflow())?;
             }
         }
