@@ -208,7 +208,9 @@ fn slow_more_than_two_to_the_32_elements() -> Result<()> {
         (Device::arange::<u64, _>((rows,)), Device::arange::<u64, _>((columns, Unit)));
     let expected = ((y * columns as u64 + column) % 251).cast::<u8>();
     assert!(matrix.transpose().eval()?.equal(expected).all(..)?.item()?.get());
-    assert_same(&values(&matrix.sum(Axis::<0>)?), &values(&expected.sum(Last)?));
+    let mut sums = gpu.zeros((columns,))?;
+    expected.reduce_into(Sum, Last, &mut sums)?;
+    assert_same(&values(&matrix.sum(Axis::<0>)?), &values(&sums));
     let triples = x.view().try_reshape((COUNT / 3, 3))?;
     let third = |at| triples.index_axis(Last, at);
     assert!(

@@ -4,7 +4,11 @@
 
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+// The blocks that the registers of a multiprocessor must hold, or 0 to leave that to the compiler.
+#ifndef RESIDENT
+#define RESIDENT 0
+#endif
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 // Lets a kernel take the address of a parameter without copying it.
 #define PARAMETER const __grid_constant__
 
@@ -103,13 +107,21 @@ template <int BYTES> struct Chunk {
         return result;
     }
 
-    template <class T> DEVICE auto unpack() const {
+    // With `SPREAD`, each byte gets a register of its own in one instruction, where shifts take two.
+    template <class T, bool SPREAD = false> DEVICE auto unpack() const {
         constexpr int SIZE = sizeof(T), N = BYTES / SIZE;
         Values<T, N> values;
         UNROLLED for (int k = 0; k < N; ++k) {
             const int w = k * SIZE / 4;
-            if constexpr (SIZE == 8) values.at[k] = bit_cast<T>(u64(words[w + 1]) << 32 | words[w]);
-            else values.at[k] = bit_cast<T>(Word<SIZE>(words[w] >> k * SIZE % 4 * 8));
+            if constexpr (SIZE == 8) {
+                values.at[k] = bit_cast<T>(u64(words[w + 1]) << 32 | words[w]);
+            } else if constexpr (SPREAD && SAME_TYPE<T, u8>) {
+                const u32 byte = __byte_perm(words[w], 0, 0x4440 + k % 4);
+                __builtin_assume(byte < 256);
+                values.at[k] = byte;
+            } else {
+                values.at[k] = bit_cast<T>(Word<SIZE>(words[w] >> k * SIZE % 4 * 8));
+            }
         }
         return values;
     }

@@ -67,8 +67,8 @@ template <class T, Access ACCESS> struct Request {
 
     DEVICE Values<T, VECTOR> values() const {
         if constexpr (!CHUNKED) return raw;
-        else if constexpr (ACCESS == Packed) return raw.at[0].template unpack<T>();
-        else return raw.at[0].joined(raw.at[1], skip).template unpack<T>();
+        else if constexpr (ACCESS == Packed) return raw.at[0].template unpack<T, true>();
+        else return raw.at[0].joined(raw.at[1], skip).template unpack<T, true>();
     }
 };
 
@@ -155,8 +155,9 @@ KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointer
         UNROLLED for (int i = 0; i <= OUT; ++i) thread.starts[i] += digit * Offset(operands.at[i].kept[axis]);
     }
     UNROLLED for (int k = 0; k < VECTOR; ++k) {
-        u32 row = ALONG ? k : across * VECTOR + k;
-        const u32 column = ALONG ? 0 : loops.width.take(row);
+        const u32 index = ALONG ? k : across * VECTOR + k;
+        const u32 row = ALONG ? index : loops.kept_advance ? 0 : loops.width.divide(index);
+        const u32 column = ALONG ? 0 : index - row * loops.width.value;
         UNROLLED for (int i = 0; i < OUT; ++i) {
             thread.places[i][k] = row * Offset(operands.at[i].row) + column * Offset(operands.at[i].column);
         }
@@ -179,7 +180,7 @@ KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointer
     // A group's totals form a table with a column for each output. Splits take turns, round by
     // round, so that the whole grid moves through memory together.
     const u32 table = slot * u32(loops.cells), line = ALONG ? 1 : loops.kept_advance + loops.reduced_advance;
-    const Index round = UNROLL * loops.down.value, end = loops.reduced.count;
+    const Index round = UNROLL * loops.down.value, end = thread.stretch > 0 ? loops.reduced.count : 0;
     Index first = blockIdx.y * round + down;
     ROLLED for (bool fresh = true; active && (fresh || first < end); fresh = false) {
         auto parts = repeat<TOTALS>(Reducer::none());

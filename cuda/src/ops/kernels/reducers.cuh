@@ -44,7 +44,8 @@ template <class T, bool GREATEST> struct Extreme {
             return a;
         }
 #endif
-        return (GREATEST ? a > b : a < b) || a != a ? a : b;
+        if constexpr (IS_FLOAT<Part>) return (GREATEST ? a > b : a < b) || a != a ? a : b;
+        else return GREATEST ? max(a, b) : min(a, b);
     }
 };
 

@@ -107,6 +107,8 @@ impl Pass<'_> {
             .define("UNROLL", lines.unroll)
             .define("PEELED", lines.peeled.map_or(-1, |input| input as isize))
             .define("PEELED_SIZE", lines.peeled.map_or(1, |input| nest.operands[input].size()))
+            // Left alone, the compiler unpacks a whole round at once, and few warps fit.
+            .define("RESIDENT", if accesses.len() == 1 { 4 } else { 0 })
             .define("ALONG", lines.along)
             .define("NESTED", lines.reduced.len() > 1)
             .define("WIDE", !nest.is_narrow());

@@ -24,7 +24,7 @@ const PART_SECTOR: f32 = 116.0;
 /// The instructions to start a thread, to place a ragged vector, and to fetch an element.
 const THREAD: f32 = 25.0;
 const RAGGED: f32 = 2.2;
-const ELEMENT: f32 = 0.55;
+const ELEMENT: f32 = 0.5;
 const ELEMENT_PER_LEVEL: f32 = 0.4;
 /// A block's life with no work, and how much slower than the multiprocessor one thread is.
 const LATENCY: f32 = 45_000.0;

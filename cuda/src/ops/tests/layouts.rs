@@ -182,9 +182,14 @@ fn for_cases(cases: u64, seed: u64, case: impl Fn(&Gpu, &mut Rng, &[usize])) {
     let gpu = Gpu::open(0).unwrap();
     for seed in 1000 * seed..1000 * seed + cases {
         let mut random = Rng::with_seed(seed);
-        let count =
-            if seed % 6 == 0 { random.usize(1..3000) } else { random.usize(70_000..200_000) };
-        let extents = random_extents(&mut random, count);
+        let (small, large) = (random.usize(1..3000), random.usize(70_000..200_000));
+        let extents = match seed % 8 {
+            0 => random_extents(&mut random, small),
+            // Long on both axes, or long over short rows, as the paths of long reductions need.
+            1 | 2 => vec![random.usize(260..400), random.usize(260..700)],
+            3 => vec![random.usize(4..7), random.usize(2000..3000), random.usize(9..40)],
+            _ => random_extents(&mut random, large),
+        };
         case(&gpu, &mut random, &extents);
     }
 }
