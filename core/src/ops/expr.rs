@@ -208,7 +208,6 @@ pub trait Expr: Copy {
 
     /// `1 / x`.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "the formula is the type")]
     fn recip(
         self,
     ) -> Then<
@@ -312,7 +311,6 @@ pub trait Expr: Copy {
 
     /// As [`map`](Self::map), for each pair. The element types may differ.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "the formula is the type")]
     fn zip<
         B: Expr<Space = Self::Space>,
         U: Element,
@@ -332,7 +330,6 @@ pub trait Expr: Copy {
 
     /// Reorders the axes, as [`Span::permute`](crate::Span::permute) does.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "the formula is the type")]
     fn permute<O: AxisArg, P>(
         self,
         order: O,
@@ -381,7 +378,6 @@ pub trait Expr: Copy {
     /// # Errors
     ///
     /// If a run-time extent of another axis differs, or there is no room.
-    #[expect(clippy::type_complexity, reason = "the shape is computed")]
     fn concat<A: AxisArg, P, B: Operand<Self::Element, Self::Space>>(
         self,
         axis: A,

@@ -59,7 +59,6 @@ type Chained<S, A, P, Count> = Resized<S, A, Product<DimAt<S, A, P>, Count>, P>;
 /// # Errors
 ///
 /// If there is no part, a run-time extent of another axis differs, or there is no room.
-#[expect(clippy::type_complexity, reason = "the shape is computed")]
 pub fn concat<A: AxisArg, P, All: Parts>(
     axis: A,
     parts: All,

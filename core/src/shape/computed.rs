@@ -115,7 +115,7 @@ formulas! {
     /// `A * B`: a constant if both are, and otherwise `usize`.
     Product = Times |a, b| a.saturating_mul(b);
     /// `A / B` rounded down, or 0 if `B` is 0: a constant if both are, and otherwise `usize`.
-    Quotient = Over |a, b| if b == 0 { 0 } else { a / b };
+    Quotient = Over |a, b| match a.checked_div(b) { Some(quotient) => quotient, None => 0 };
     /// `A % B`, or `A` if `B` is 0: a constant if both are, and otherwise `usize`.
     Remainder = Modulo |a, b| if b == 0 { a } else { a % b };
     Smaller = Least |a, b| if a < b { a } else { b };

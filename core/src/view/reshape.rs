@@ -123,7 +123,6 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     /// [`flatten_axes`](Self::flatten_axes) for any layout, with an error if the elements are not
     /// evenly spaced along those axes.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "two axes")]
     pub fn try_flatten_axes<A: AxisArg, B: AxisArg, PA, PB>(
         self,
         first: A,

@@ -178,7 +178,6 @@ impl<'a, T: Element, S: Shape, L: Layout, M: Memory> View<'a, T, S, L, M> {
 
     /// [`windows`](Self::windows), with an error if no window fits, or the size or the step is zero.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "the parameters of one alias")]
     pub fn try_windows<A: AxisArg, P, Size: Dim, Step: Dim>(
         self,
         axis: A,

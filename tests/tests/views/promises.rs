@@ -27,7 +27,7 @@ assert_not_impl_any!(ViewMut<f32, Fixed>: Clone);
 assert_not_impl_any!(tenspan::iter::Iter<&mut f32>: Clone);
 
 // Derived layouts have no name, and `transmute` holds the sizes of values equal.
-#[expect(dead_code, clippy::missing_transmute_annotations, reason = "it only has to compile")]
+#[expect(dead_code, reason = "it only has to compile")]
 fn derived_layouts(x: View<f32, Fixed>, rows: View<f32, shape![_, 6]>) {
     use static_assertions::assert_eq_size_val;
     assert_eq_size_val!(x.permute(axes![1, 0]), 0usize);
