@@ -193,12 +193,11 @@ pub(super) unsafe fn fill<T: Element, M: Space>(
     target: &Region<M::Handle>,
     value: T,
 ) -> Result<()> {
-    // SAFETY: the caller's promise. A node of rank 0 broadcasts to any shape.
     if target.count() == 0 {
-        Ok(())
-    } else {
-        unsafe { M::assign(op, target, &Same(value, PhantomData)) }
+        return Ok(());
     }
+    // SAFETY: the caller's promise. A node of rank 0 broadcasts to any shape.
+    unsafe { M::assign(op, target, &Same(value, PhantomData)) }
 }
 
 /// The elements of a region of `From`, as `To`. Typed nodes would be compiled once for each rank.

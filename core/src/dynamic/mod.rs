@@ -17,6 +17,11 @@
 //! # Ok::<(), tenspan::Error>(())
 //! ```
 
+#![allow(
+    clippy::result_large_err,
+    reason = "a refused tensor comes back, and is as large when taken"
+)]
+
 mod batch;
 mod compute;
 mod dispatch;
