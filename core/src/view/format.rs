@@ -65,6 +65,10 @@ pub unsafe fn values<H>(region: &Region<H>, f: &mut Formatter<'_>) -> fmt::Resul
     printer.write(0, region.address, f)
 }
 
+fn repeat(out: &mut dyn Write, character: char, count: usize) -> fmt::Result {
+    (0..count).try_for_each(|_| out.write_char(character))
+}
+
 /// The characters of a value before its decimal point, and from it on.
 #[derive(Clone, Copy, Default)]
 struct Width {
@@ -126,9 +130,9 @@ impl Printer<'_> {
         let (rank, widest) = (self.extents.len(), self.widest);
         if axis == rank {
             let width = self.width(first);
-            write!(out, "{:1$}", "", widest.whole - width.whole)?;
+            repeat(out, ' ', widest.whole - width.whole)?;
             self.element(self.dtype, first, out)?;
-            return write!(out, "{:1$}", "", widest.fraction - width.fraction);
+            return repeat(out, ' ', widest.fraction - width.fraction);
         }
         let per_line = ((LINE - 2 * rank + 1) / (widest.whole + widest.fraction + 1)).max(1);
         out.write_char('[')?;
@@ -136,7 +140,10 @@ impl Printer<'_> {
             match place {
                 0 => {}
                 _ if axis + 1 == rank && place % per_line != 0 => out.write_char(' ')?,
-                _ => write!(out, "{:\n<2$}{:3$}", "", "", (rank - axis - 1).max(1), axis + 1)?,
+                _ => {
+                    repeat(out, '\n', (rank - axis - 1).max(1))?;
+                    repeat(out, ' ', axis + 1)?;
+                }
             }
             match address {
                 Some(address) => self.write(axis + 1, address, out)?,
