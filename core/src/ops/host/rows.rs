@@ -107,7 +107,7 @@ type Sheet = (*mut u8, isize, isize);
 vectorised! {
     /// `max_runs` for a matrix of `len` columns.
     unsafe fn max_sheet<T: Scalar, I: Integer>(to: Sheet, from: Sheet, len: usize, ids: &Region<()>) {
-        let mut out = to.0.cast::<T>().wrapping_byte_offset(-to.1);
+        let mut out = to.0.cast::<T>().wrapping_byte_offset(to.1.wrapping_neg());
         for row in 0..ids.extents[0] {
             // SAFETY: there is an id for each row of `from`, and a row of `to` for each run, which
             // the run's first row initialises.
