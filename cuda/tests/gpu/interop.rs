@@ -158,9 +158,8 @@ fn cudarc_buffers_are_viewed_after_their_own_work() -> Result<()> {
     let tensor = gpu.adopt_buffer(rejected.value, extents![20, 25])?;
     let per_thread = theirs.context().per_thread_stream();
     // SAFETY: as above.
-    assert!(
-        unsafe { gpu.adopt_stream(&per_thread) }.unwrap_err().to_string().contains("per-thread")
-    );
+    let error = unsafe { gpu.adopt_stream(&per_thread) }.unwrap_err();
+    assert!(error.to_string().contains("per-thread"), "{error}");
     drop((theirs, on_theirs, gpu));
     assert_eq!(tensor.sum(..)?.item()?, 500.0);
     Ok(())
