@@ -88,7 +88,7 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
         let rust = || Ok(safe::saxpy::launch(1.0, x.view(), y.view_mut())?);
         times[3].push(time(gpu, LAUNCHES, rust)?);
     }
-    let launched = (ROUNDS * LAUNCHES) as f32;
+    let launched = (2 * ROUNDS * LAUNCHES) as f32;
     ensure!(y.download()?.as_slice() == [3.0 * launched; COUNT], "a launch was lost");
     ensure!(graph.tensors().1.download()?.as_slice() == [launched; COUNT], "a replay was lost");
 
@@ -107,6 +107,8 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
 
 /// The time for each launch, if `calls` calls make [`LAUNCHES`] of them on an idle stream.
 fn time(gpu: &Gpu, calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
+    // A batch to warm up, so that none is charged for the switch from the one before.
+    (0..calls).try_for_each(|_| call())?;
     gpu.stream().synchronize()?;
     let start = Instant::now();
     (0..calls).try_for_each(|_| call())?;
