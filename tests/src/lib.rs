@@ -14,6 +14,7 @@ mod manual {
     pages! {
         readme "README.md"
         shapes "docs/shapes.md"
+        numerics "docs/numerics.md"
         #[cfg(all(feature = "cuda", feature = "interop"))]
         interop "docs/interop.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"

@@ -5,7 +5,7 @@
 use tenspan::prelude::*;
 
 #[test]
-#[ignore = "needs 8 GiB of memory and --release"]
+#[ignore = "needs 8 GiB of memory and an optimised build"]
 fn more_than_2_to_the_32_elements_are_all_cast_and_reduced() -> tenspan::Result<()> {
     const COUNT: usize = (1 << 32) + 5;
     let mut x = Tensor::full((COUNT,), 255u8)?;

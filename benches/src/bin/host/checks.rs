@@ -6,7 +6,7 @@ use std::hint::black_box;
 use anyhow::{Context, Result, ensure};
 use tenspan::prelude::*;
 use tenspan::reduce::Sum;
-use tenspan_benches::Case;
+use tenspan_benches::{Case, median};
 
 use crate::time;
 
@@ -33,8 +33,13 @@ fn compare<R: PartialEq>(
 ) -> Result<()> {
     ensure!(ours() == plain(), "{name} is wrong");
     let each = |seconds: f64| seconds / calls as f64 * 1e9;
-    let ours = each(time(|| (0..calls).for_each(|_| drop(black_box(ours())))));
-    let plain = each(time(|| (0..calls).for_each(|_| drop(black_box(plain())))));
+    // Short batches take turns, so that a drift in speed meets both.
+    let (mut ours_times, mut plain_times) = (vec![], vec![]);
+    for _ in 0..9 {
+        ours_times.push(time(|| (0..calls).for_each(|_| drop(black_box(ours())))));
+        plain_times.push(time(|| (0..calls).for_each(|_| drop(black_box(plain())))));
+    }
+    let (ours, plain) = (each(median(ours_times)), each(median(plain_times)));
     println!("{name:<36} {ours:>9.1} ns {plain:>9.1} ns  ratio {:.2}", ours / plain);
     Ok(())
 }
@@ -74,6 +79,25 @@ fn stencil_over_arrays(from: &[[f32; SIDE]; SIDE], to: &mut [[f32; SIDE]; SIDE])
     stencil!(from, to, at);
 }
 
+#[inline(never)]
+fn transpose_view(mut grid: ViewMut<f32, Square>) {
+    for y in 0..SIDE {
+        for x in 0..y {
+            (grid[[y, x]], grid[[x, y]]) = (grid[[x, y]], grid[[y, x]]);
+        }
+    }
+}
+
+#[inline(never)]
+#[expect(clippy::needless_range_loop, reason = "indexing is what is timed")]
+fn transpose_arrays(grid: &mut [[f32; SIDE]; SIDE]) {
+    for y in 0..SIDE {
+        for x in 0..y {
+            (grid[y][x], grid[x][y]) = (grid[x][y], grid[y][x]);
+        }
+    }
+}
+
 fn static_shapes() -> Result<()> {
     println!("{:<36} {:>12} {:>12}", "static shapes", "tenspan", "arrays");
     let grid = Inline::<f32, Square>::from_fn(|[y, x]| (y * x % 7) as f32);
@@ -81,7 +105,7 @@ fn static_shapes() -> Result<()> {
     let mut nested_out = nested;
     compare(
         "indexed stencil, 64 x 64",
-        2000,
+        200,
         || {
             stencil_over_views(black_box(grid.view()), black_box(out.view_mut()));
             out[[9, 9]]
@@ -92,7 +116,20 @@ fn static_shapes() -> Result<()> {
         },
     )?;
 
-    const CALLS: usize = 1_000_000;
+    compare(
+        "indexed transpose in place, 64 x 64",
+        200,
+        || {
+            transpose_view(black_box(out.view_mut()));
+            out[[9, 5]]
+        },
+        || {
+            transpose_arrays(black_box(&mut nested_out));
+            nested_out[9][5]
+        },
+    )?;
+
+    const CALLS: usize = 100_000;
     let matrix = Inline::<f32, shape![4, 4]>::from_fn(|[y, x]| (y * 4 + x) as f32);
     let vector = Inline::vector([1.0f32, 2.0, 3.0, 4.0]);
     let (rows, items) = (matrix.into_array(), vector.into_array());

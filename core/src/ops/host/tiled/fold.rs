@@ -44,6 +44,9 @@ impl Batch {
     }
 }
 
+/// The bytes in a vector.
+pub const VECTOR: usize = 32;
+
 /// The most results that are worked on at a time.
 pub const MAX_STATES: usize = 2048;
 
@@ -61,6 +64,8 @@ pub struct Folder {
     pub state: usize,
     /// Whether the result is a position.
     pub locates: bool,
+    /// Whether `rows` is fast on any row that fills a vector.
+    pub takes_short_rows: bool,
     /// Sets so many states to that of no value.
     pub start: unsafe fn(&mut States, usize),
     /// Folds each row into its state.
@@ -123,6 +128,7 @@ impl Folder {
             item: size_of::<F::Item>(),
             state: size_of::<F::State>(),
             locates: false,
+            takes_short_rows: F::REPEATS,
             start: start::<F>,
             rows: rows::<F>,
             columns: columns::<F>,
@@ -143,6 +149,8 @@ pub trait Fold {
     const SPAN: usize;
     /// Whether `join` rounds, so that the compiler may not reorder it into vectors itself.
     const ROUNDS: bool = false;
+    /// Whether a value may be joined twice, so that vectors may overlap.
+    const REPEATS: bool = false;
 
     fn neutral() -> Self::Part;
     fn lift(item: Self::Item) -> Self::Part;
@@ -233,6 +241,17 @@ vectorised! {
 
 vectorised! {
     unsafe fn rows<F: Fold>(batch: &Batch) {
+        if const { F::REPEATS } && (VECTOR..8 * VECTOR).contains(&(batch.len * size_of::<F::Item>())) {
+            // SAFETY: the contract is the same, and a row fills a vector.
+            return unsafe {
+                match const { VECTOR / size_of::<F::Item>() } {
+                    32 => short_rows::<F, 32>(batch),
+                    16 => short_rows::<F, 16>(batch),
+                    8 => short_rows::<F, 8>(batch),
+                    _ => short_rows::<F, 4>(batch),
+                }
+            };
+        }
         for row in 0..batch.rows {
             // SAFETY: the batch holds this row, and a state for it.
             let (values, state) =
@@ -245,6 +264,32 @@ vectorised! {
                 };
             }
             *state = total;
+        }
+    }
+}
+
+/// Folds rows of at least `N` values in whole vectors, of which the last overlaps the one before.
+#[inline(always)]
+unsafe fn short_rows<F: Fold, const N: usize>(batch: &Batch) {
+    let Batch { values, pitch, rows, len, states, .. } = *batch;
+    for row in 0..rows {
+        // SAFETY: the batch holds this row, in which each vector lies, and a state for it.
+        unsafe {
+            let values = values.offset(row as isize * pitch).cast::<F::Item>();
+            let (mut lanes, mut first) = ([F::neutral(); N], 0);
+            while first < len {
+                let vector = values.add(first.min(len - N));
+                for (at, lane) in lanes.iter_mut().enumerate() {
+                    *lane = F::join(*lane, F::lift(*vector.add(at)));
+                }
+                first += N;
+            }
+            let mut part = F::neutral();
+            for lane in lanes {
+                part = F::join(part, lane);
+            }
+            let state = states.cast::<F::State>().add(row);
+            *state = F::merge(*state, F::widen(part));
         }
     }
 }

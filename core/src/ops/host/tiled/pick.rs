@@ -115,6 +115,7 @@ impl<T: Keyed, const MAX: bool> Fold for Extreme<T, MAX> {
     type Output = T;
 
     const SPAN: usize = usize::MAX;
+    const REPEATS: bool = true;
 
     #[inline(always)]
     fn neutral() -> T::Key {
@@ -154,6 +155,7 @@ pub const fn locator<T: Keyed, const MAX: bool>() -> Folder {
         item: size_of::<T>(),
         state: size_of::<T::Key>(),
         locates: true,
+        takes_short_rows: false,
         start: start::<T::Key, MAX>,
         rows: rows::<T, MAX>,
         columns: columns::<T, MAX>,

@@ -7,7 +7,7 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::feed::{Arena, Feeds, Shuttle, scratch_for};
-use super::fold::{Batch, Folder, MAX_STATES, States};
+use super::fold::{Batch, Folder, MAX_STATES, States, VECTOR};
 use super::grid::{Grid, Order, Tile};
 use super::program::Program;
 use super::threads;
@@ -54,7 +54,8 @@ pub unsafe fn reduce(
     let is_kept = heads[1].strides.map(|stride| stride != 0);
     let staged = inputs.iter().map(|input| input.size).sum::<usize>() + folder.item;
     let long = 32.max(128 / folder.item).min(TILE_BYTES / 2 / staged);
-    let order = shape_tiles(&mut grid, &is_kept, long, |grid, run| {
+    let long_row = if folder.takes_short_rows { VECTOR / folder.item } else { long };
+    let order = shape_tiles(&mut grid, &is_kept, (long, long_row), |grid, run| {
         let is_direct = program.is_none() && heads[0].is_packed(run.start, &grid.block[..run.end]);
         match program {
             _ if is_direct => DIRECT_BYTES / folder.item,
@@ -106,11 +107,12 @@ fn reorder<T: Copy>(values: &[T; MAX_RANK], order: &Order, rest: T) -> [T; MAX_R
 /// Shapes the tiles of a grid whose axes are in memory order, and moves the run's axes to the end,
 /// behind the innermost axis of the other kind. Gives the new order of the old axes.
 ///
-/// A run of `long` elements is long enough. `capacity` tells how many elements a tile may hold, given the run's axes.
+/// A run of `long` elements is long enough, or of `long_row` along a reduced axis.
+/// `capacity` tells how many elements a tile may hold, given the run's axes.
 fn shape_tiles(
     grid: &mut Grid,
     is_kept: &[bool; MAX_RANK],
-    long: usize,
+    (long, long_row): (usize, usize),
     capacity: impl Fn(&Grid, Range<usize>) -> usize,
 ) -> Order {
     // Only kept axes share a run, since a position must rise or fall evenly along it.
@@ -123,7 +125,11 @@ fn shape_tiles(
         }
         run
     });
-    let run = runs.max_by_key(|run| len(run).min(long)).expect("a grid has an axis");
+    let worth = |run: &Range<usize>| match len(run) {
+        len if !is_kept[run.start] && len >= long_row => long,
+        len => len.min(long),
+    };
+    let run = runs.max_by_key(worth).expect("a grid has an axis");
     let across = (0..grid.rank).rfind(|&axis| is_kept[axis] != is_kept[run.start]);
 
     grid.block[run.clone()].copy_from_slice(&extents[run.clone()]);
