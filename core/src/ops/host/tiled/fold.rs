@@ -276,11 +276,14 @@ unsafe fn short_rows<F: Fold, const N: usize>(batch: &Batch) {
         // SAFETY: the batch holds this row, in which each vector lies, and a state for it.
         unsafe {
             let values = values.offset(row as isize * pitch).cast::<F::Item>();
-            let (mut lanes, mut first) = ([F::neutral(); N], 0);
-            while first < len {
-                let vector = values.add(first.min(len - N));
+            simd::prefetch(values.cast::<u8>().wrapping_add(32 * LINE));
+            let (mut lanes, mut first) = ([F::neutral(); N], N);
+            for (at, lane) in lanes.iter_mut().enumerate() {
+                *lane = F::join(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
+            }
+            while first + N < len {
                 for (at, lane) in lanes.iter_mut().enumerate() {
-                    *lane = F::join(*lane, F::lift(*vector.add(at)));
+                    *lane = F::join(*lane, F::lift(*values.add(first + at)));
                 }
                 first += N;
             }
