@@ -7,7 +7,7 @@ use crate::shape::{Extents, MAX_RANK};
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
 /// A failed operation. In each variant `op` names the operation.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message explains its fields")]
 pub enum Error {
@@ -197,6 +197,13 @@ pub enum Error {
     #[cfg(feature = "alloc")]
     #[error(transparent)]
     Backend(alloc::boxed::Box<dyn core::error::Error + Send + Sync>),
+}
+
+/// The same as `Display`, since this is what `unwrap` and an error from `main` show.
+impl core::fmt::Debug for Error {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        core::fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {

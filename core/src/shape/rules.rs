@@ -148,12 +148,13 @@ pub const fn reshape(
     given: Option<usize>,
     inferred: usize,
 ) -> Verdict {
+    let verb = if matches!(op.as_bytes(), b"into_reshaped") { "reshape" } else { op };
     match (from.count(), given, inferred.count_ones()) {
-        (_, _, 2..) => Some(message!("cannot ", op, " to ", to, ": only one extent can be `_`")),
+        (_, _, 2..) => Some(message!("cannot ", verb, " to ", to, ": only one extent can be `_`")),
         (_, Some(1), 1) => None,
         (Some(count), Some(given), 0) if count != given => Some(message!(
             "cannot ",
-            op,
+            verb,
             " ",
             from,
             " (",
@@ -166,7 +167,7 @@ pub const fn reshape(
         )),
         (Some(count), Some(given), 1) if given == 0 || count % given != 0 => Some(message!(
             "cannot ",
-            op,
+            verb,
             " ",
             from,
             " (",

@@ -69,17 +69,17 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
 
     /// The owned form of [`Span::reshape`](crate::Span::reshape).
     #[inline]
-    pub fn reshape<To: ShapeArg>(self, shape: To) -> Tensor<T, Reshaped<S, To>, M, RowMajor>
+    pub fn into_reshaped<To: ShapeArg>(self, shape: To) -> Tensor<T, Reshaped<S, To>, M, RowMajor>
     where
         L: IsRowMajor,
     {
-        const { prove(fits::<S, To>("reshape")) };
-        proved(self.try_reshape(shape).map_err(Into::into))
+        const { prove(fits::<S, To>("into_reshaped")) };
+        proved(self.try_into_reshaped(shape).map_err(Into::into))
     }
 
     /// The owned form of [`Span::try_reshape`](crate::Span::try_reshape).
     #[inline]
-    pub fn try_reshape<To: ShapeArg>(
+    pub fn try_into_reshaped<To: ShapeArg>(
         self,
         shape: To,
     ) -> Result<Tensor<T, Reshaped<S, To>, M>, Rejected<Self>>

@@ -2,11 +2,10 @@
 
 use core::ptr::NonNull;
 
-use crate::shape::rules::{self, prove};
-use crate::shape::{ConstShape, MAX_RANK, MinRank};
+use crate::shape::{ConstShape, MAX_RANK};
 use crate::view::accessors::{readers, writers};
-use crate::view::{Raw, Row, into_view};
-use crate::{Const, Dim, Element, Host, RowMajor};
+use crate::view::{Raw, into_view};
+use crate::{Const, Element, Host, RowMajor};
 
 /// A row-major tensor of constant shape that holds its elements as an array does.
 ///
@@ -56,21 +55,6 @@ impl<T: Element, S: ConstShape> Inline<T, S> {
     #[inline(always)]
     pub const fn into_array(self) -> S::Array<T> {
         self.0
-    }
-
-    /// The view at `index` of the first axis.
-    ///
-    /// # Panics
-    ///
-    /// If the index is out of range. A constant index is checked at build time.
-    #[inline(always)]
-    #[track_caller]
-    pub fn at<I: Dim>(&self, index: I) -> Row<&T, S, RowMajor, Host>
-    where
-        S: MinRank<1>,
-    {
-        const { prove(rules::index(S::OUTLINE, Some(0), I::STATIC)) };
-        self.view().at(index.get())
     }
 
     #[inline(always)]

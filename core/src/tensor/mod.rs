@@ -3,6 +3,7 @@
 mod convert;
 mod host;
 mod inline;
+mod views;
 
 use core::alloc::Layout as Block;
 use core::marker::PhantomData;
@@ -12,11 +13,10 @@ pub use inline::Inline;
 use crate::layout::Region;
 use crate::layout::check::packed_size;
 use crate::memory::Contents;
-use crate::shape::rules::{self, prove};
-use crate::shape::{MAX_RANK, MinRank};
+use crate::shape::MAX_RANK;
 use crate::view::accessors::{readers, writers};
-use crate::view::{Raw, Row, into_view};
-use crate::{Dim, Element, Error, Host, Layout, Memory, Pitched, Result, RowMajor, Shape};
+use crate::view::{Raw, into_view};
+use crate::{Element, Error, Host, Layout, Memory, Pitched, Result, RowMajor, Shape};
 
 /// An owned tensor of `T` with shape `S`, in the memory `M`.
 ///
@@ -109,21 +109,6 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     #[inline(always)]
     fn raw_mut(&mut self) -> Raw<S, L, M> {
         self.raw
-    }
-
-    /// The view at `index` of the first axis.
-    ///
-    /// # Panics
-    ///
-    /// If the index is out of range. A constant index is checked at build time.
-    #[inline(always)]
-    #[track_caller]
-    pub fn at<I: Dim>(&self, index: I) -> Row<&T, S, L, M>
-    where
-        S: MinRank<1>,
-    {
-        const { prove(rules::index(S::OUTLINE, Some(0), I::STATIC)) };
-        self.view().at(index.get())
     }
 }
 

@@ -11,7 +11,7 @@ use crate::shape::{
 };
 use crate::{Const, Element, Layout, Memory, Result, Shape};
 
-type Permuted<R, S, L, M, O, P> = Span<
+pub type Permuted<R, S, L, M, O, P> = Span<
     R,
     <S as Permute<O, P>>::Output,
     Derived<L, <S as Permute<O, P>>::Apply<Strides<R, S, L>>>,
@@ -60,10 +60,22 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
         S: Permute<O::Key, P>,
     {
         const { prove(rules::distinct(S::ORDER, S::OUTLINE)) };
+        // SAFETY: as was just proved.
+        unsafe { self.reorder(order) }
+    }
+
+    /// # Safety
+    ///
+    /// `S::ORDER` holds no axis twice.
+    #[inline(always)]
+    pub(crate) unsafe fn reorder<O: AxisArg, P>(self, order: O) -> Permuted<R, S, L, M, O::Key, P>
+    where
+        S: Permute<O::Key, P>,
+    {
         let chosen = order.chosen();
         let permuted =
             self.geometry().permute(if S::ORDER.is_empty() { &chosen } else { S::ORDER });
-        // SAFETY: the order holds each axis once, as was just proved or as `Permutation::new`
+        // SAFETY: the order holds each axis once, by the caller's promise or as `Permutation::new`
         // checked, and the types follow the same order. `self` is consumed.
         unsafe { self.derive(permuted) }
     }

@@ -6,7 +6,7 @@ use crate::{Const, Element, Host, Layout, Memory, RowMajor, Shape};
 /// What a function can take as a [`View`]: a view, or a reference to a tensor, an array or a slice.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be viewed as a tensor",
-    note = "pass a view, or a reference to a tensor, an array or a slice"
+    note = "pass a view, or a reference to a tensor, an array or a slice; `eval` a lazy expression first"
 )]
 pub trait IntoView<'a>: Sized {
     /// The element type.

@@ -17,6 +17,7 @@ mod tile;
 use core::marker::PhantomData;
 
 pub use access::Access;
+pub(crate) use axes::Permuted;
 pub(crate) use into_view::into_view;
 pub use into_view::{IntoView, IntoViewMut};
 pub(crate) use raw::Raw;
@@ -66,6 +67,7 @@ pub type ViewMut<'a, T, S, L = RowMajor, M = Host> = Span<&'a mut T, S, L, M>;
 ///
 /// The stride of an axis of extent 1, and each stride of an empty view, can be anything.
 #[repr(C)]
+#[must_use = "a view operation gives a new view, and changes no element"]
 pub struct Span<R, S: Shape, L: Layout = RowMajor, M: Memory = Host> {
     // No field is a projection of `R`, which keeps the lifetime covariant.
     raw: Raw<S, L, M>,

@@ -89,7 +89,7 @@ fn axes_can_be_chosen_at_run_time() -> tenspan::Result<()> {
     let x = counting(extents![2, 3, 4]);
     assert_eq!(x.sum(DynAxis::new(1)?)?, x.sum(Axis::<1>)?);
     assert_eq!(x.sum(Keep(DynAxis::new(2)?))?.shape(), (2, 3, 1));
-    assert_eq!(x.permute(Permutation::new([2, 0, 1])?).eval()?, x.view().permute(axes![2, 0, 1]));
+    assert_eq!(x.lazy().permute(Permutation::new([2, 0, 1])?).eval()?, x.permute(axes![2, 0, 1]));
     Ok(())
 }
 
@@ -144,7 +144,8 @@ fn owners_change_type_without_a_copy() -> tenspan::Result<()> {
     let address = data.as_ptr();
     let x = Tensor::from_vec(data, (3, 4))?;
     let x = x.try_into_shape::<shape![4, 3]>().unwrap_err().value;
-    let x = x.try_into_shape::<shape![3, 4]>()?.reshape(extents![_, 2]).into_dyn().into_strided();
+    let x =
+        x.try_into_shape::<shape![3, 4]>()?.into_reshaped(extents![_, 2]).into_dyn().into_strided();
     let data = x.try_into_layout::<RowMajor>()?.into_vec();
     assert_eq!((data.as_ptr(), data.len()), (address, 12));
     Ok(())
