@@ -1,11 +1,13 @@
 //! The command line and the files of the preprocessing examples.
 
-use std::io::{BufRead, Seek};
+use std::io::{BufRead, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use atomic_write_file::AtomicWriteFile;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use npyz::WriterBuilder;
 use tenspan::prelude::*;
 use zune_jpeg::{JpegDecoder, zune_core::options::DecoderOptions};
 
@@ -67,8 +69,20 @@ impl Job {
 
     /// Replaces the output file in one step, if there is one.
     pub fn save(&self, batch: View<f16, shape![Batch, 3, 224, 224]>) -> Result<()> {
-        Ok(self.output.iter().try_for_each(|path| tenspan::npy::save(path, batch))?)
+        let Some(path) = &self.output else { return Ok(()) };
+        save(path, batch).with_context(|| path.display().to_string())
     }
+}
+
+/// With the feature `npy`, this is `tenspan::npy::save(path, batch)`.
+fn save(path: &Path, batch: View<f16, impl Shape>) -> Result<()> {
+    let shape: Vec<u64> = batch.extents().iter().map(|&extent| extent as u64).collect();
+    let mut file = AtomicWriteFile::open(path)?;
+    let options = npyz::WriteOptions::new().default_dtype().shape(&shape);
+    let mut writer = options.writer(BufWriter::new(&mut file)).begin_nd()?;
+    writer.extend(batch.iter().copied())?;
+    writer.finish()?;
+    Ok(file.commit()?)
 }
 
 fn test_pattern() -> Result<Picture> {
@@ -77,7 +91,7 @@ fn test_pattern() -> Result<Picture> {
 
 /// Decodes a file to upright 8-bit RGB.
 fn load(path: &Path) -> Result<Picture> {
-    let mut file = std::io::BufReader::new(std::fs::File::open(path)?);
+    let mut file = BufReader::new(std::fs::File::open(path)?);
     let reader = ImageReader::new(&mut file).with_guessed_format()?;
     let format = reader.format();
     ensure!(
