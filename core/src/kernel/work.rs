@@ -119,7 +119,7 @@ mod tests {
                     );
                 }
             }
-            assert_eq!(seen.len(), extents.iter().product(), "{extents}");
+            assert_eq!(seen.len(), extents.iter().product::<usize>(), "{extents}");
         }
     }
 

@@ -104,7 +104,8 @@ fn strides_and_offsets_are_read_as_the_standard_says() -> Result<()> {
     assert_eq!(values(c.offer(&[], &[], |it| (it.shape, it.byte_offset) = (null(), 8)))?, [2]);
     assert!(values(c.offer(&[0], &[], |it| it.data = null_mut()))?.is_empty());
     for strides in [&[1, 1], &[i64::MAX, 1]] {
-        import(c.offer(&[1, 7], strides, |_| ()))?.view().typed::<i32, shape![1, 7], RowMajor>()?;
+        let row = import(c.offer(&[1, 7], strides, |_| ()))?;
+        assert!(row.view().typed::<i32, shape![1, 7], RowMajor>().is_ok());
     }
     assert_eq!(c.deleted.load(SeqCst), 8);
     Ok(())

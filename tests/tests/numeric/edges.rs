@@ -49,7 +49,9 @@ fn regions_that_start_off_a_boundary_and_odd_rows() -> Result<()> {
     let region = x.view().slice(Last, 1..)?;
     let values: Vec<_> = (0..136).filter(|at| at % 17 != 0).collect();
     assert_eq!(region.eval()?.as_slice(), values);
-    assert!(region.cast::<u16>().eval()?.iter().copied().eq(values.iter().map(|&it| it.into())));
+    assert!(
+        region.cast::<u16>().eval()?.iter().copied().eq(values.iter().map(|&it| u16::from(it)))
+    );
     assert_eq!(region.sum(..)?.item()?, values.iter().map(|&it| u64::from(it)).sum::<u64>());
     assert_eq!(region.transpose().eval()?.at(0).as_slice(), [1, 18, 35, 52, 69, 86, 103, 120]);
     Ok(())

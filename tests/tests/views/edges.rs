@@ -99,8 +99,8 @@ fn empty_tensors_are_ordinary() -> tenspan::Result<()> {
     assert_eq!(x.at(1).flip(Last).span_bytes(), 0);
     // SAFETY: no element is reached.
     let null = unsafe { View::<f32, _, _>::from_raw_parts(std::ptr::null(), (0,), [4]) }?;
-    assert_eq!(null.try_into_layout::<RowMajor>()?.as_slice(), []);
-    assert_eq!(View::<u8, _>::new(&[], extents![0, 8])?.try_pack::<u64>()?.as_slice(), []);
+    assert!(null.try_into_layout::<RowMajor>()?.as_slice().is_empty());
+    assert!(View::<u8, _>::new(&[], extents![0, 8])?.try_pack::<u64>()?.as_slice().is_empty());
     Ok(())
 }
 
