@@ -17,14 +17,26 @@ from typing import Any
 # JAX would otherwise take most of the GPU's memory for itself.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-import cupy  # type: ignore[import-not-found]
-import jax  # type: ignore[import-not-found]
-import torch  # type: ignore[import-not-found]
+import cupy
+import jax
+import torch
 
 Case = dict[str, Any]
 Work = Callable[[], Any]
-DTYPES = {"u8": "uint8", "f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
-ACCUMULATORS = {"u8": "int64", "f16": "float32", "bf16": "float32", "f32": "float32", "f64": "float64"}
+DTYPES = {
+    "u8": "uint8",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+}
+ACCUMULATORS = {
+    "u8": "int64",
+    "f16": "float32",
+    "bf16": "float32",
+    "f32": "float32",
+    "f64": "float64",
+}
 COPY_BYTES = 1 << 30
 
 
@@ -52,14 +64,16 @@ def torch_view(case: Case) -> Callable[[Any], Any]:
     ranges = [range(extent)[part] for extent, part in zip(case["shape"], slices(case))]
     flips = [axis for axis, indices in enumerate(ranges) if indices.step < 0]
     rising = [indices[::-1] if indices.step < 0 else indices for indices in ranges]
-    parts = tuple(slice(indices[0], indices[-1] + 1, indices.step) for indices in rising)
+    parts = tuple(
+        slice(indices[0], indices[-1] + 1, indices.step) for indices in rising
+    )
     order = case.get("permute", list(range(len(case["shape"]))))
     return lambda x: (x[parts].flip(flips) if flips else x[parts]).permute(order)
 
 
 def with_torch(case: Case) -> Callable[[Any], Any]:
     view, op, axis = torch_view(case), case["op"], case.get("axis")
-    to = getattr(torch, DTYPES[case.get("to", case["dtype"])])
+    to = getattr(torch, DTYPES[case.get("to") or case["dtype"]])
     accumulator = getattr(torch, ACCUMULATORS[case["dtype"]])
     flipped = any((part.step or 1) < 0 for part in slices(case))
 
@@ -91,7 +105,7 @@ def with_arrays(case: Case, pack: Callable[[Any, str], Any]) -> Callable[[Any], 
             return x.max(axis)
         if op == "normalise":
             x = (x.astype("float32") - 114) * 0.017
-        return pack(x, DTYPES[case.get("to", case["dtype"])])
+        return pack(x, DTYPES[case.get("to") or case["dtype"]])
 
     return compute
 
@@ -100,7 +114,9 @@ def peers(case: Case, x: Any) -> dict[str, Work]:
     torch.compiler.reset()
     eager = with_torch(case)
     compiled = torch.compile(eager, dynamic=False)
-    jitted = jax.jit(with_arrays(case, lambda x, to: jax.numpy.array(x, dtype=to, copy=True)))
+    jitted = jax.jit(
+        with_arrays(case, lambda x, to: jax.numpy.array(x, dtype=to, copy=True))
+    )
     on_jax = jax.dlpack.from_dlpack(x)
     works: dict[str, Work] = {
         "torch": lambda: eager(x),
@@ -108,13 +124,18 @@ def peers(case: Case, x: Any) -> dict[str, Work]:
         "jax": lambda: jitted(on_jax),
     }
     if "bf16" not in (case["dtype"], case.get("to")):
-        on_cupy, compute = cupy.from_dlpack(x), with_arrays(case, lambda x, to: x.astype(to, "C"))
+        on_cupy, compute = (
+            cupy.from_dlpack(x),
+            with_arrays(case, lambda x, to: x.astype(to, "C")),
+        )
         works["cupy"] = lambda: compute(on_cupy)
     return works
 
 
 def measure(case: Case, bandwidth: float) -> dict[str, Any]:
-    x = (torch.rand(case["shape"], device="cuda") * 255).to(getattr(torch, DTYPES[case["dtype"]]))
+    x = (torch.rand(case["shape"], device="cuda") * 255).to(
+        getattr(torch, DTYPES[case["dtype"]])
+    )
     works = peers(case, x)
     moved = torch_view(case)(x).nbytes + works["torch"]().nbytes
     shares = {name: moved / seconds(work) / bandwidth for name, work in works.items()}
@@ -135,12 +156,22 @@ def main() -> None:
     source = torch.randint(256, (COPY_BYTES,), dtype=torch.uint8, device="cuda")
     target = torch.empty_like(source)
     bandwidth = 2 * COPY_BYTES / seconds(lambda: target.copy_(source))
-    versions = ", ".join(f"{peer.__name__} {peer.__version__}" for peer in (torch, cupy, jax))
-    print(f"{torch.cuda.get_device_name()}, copy {bandwidth / 1e9:.0f} GB/s; {versions}", file=sys.stderr)
+    versions = ", ".join(
+        f"{peer.__name__} {peer.__version__}" for peer in (torch, cupy, jax)
+    )
+    print(
+        f"{torch.cuda.get_device_name()}, copy {bandwidth / 1e9:.0f} GB/s; {versions}",
+        file=sys.stderr,
+    )
     for case in cases:
         row = measure(case, bandwidth)
-        shares = "  ".join(f"{name} {share:.3f}" for name, share in row["shares"].items())
-        print(json.dumps(row) if arguments.json else f"{row['name']:<36} {shares}", flush=True)
+        shares = "  ".join(
+            f"{name} {share:.3f}" for name, share in row["shares"].items()
+        )
+        print(
+            json.dumps(row) if arguments.json else f"{row['name']:<36} {shares}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

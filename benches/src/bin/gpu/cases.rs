@@ -1,7 +1,7 @@
 //! A case file, through the public API with run-time extents.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::{Context, Result, ensure};
 use tenspan::shape::{DynAxis, Permutation};
@@ -40,16 +40,18 @@ fn time(gpu: &Gpu, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
 struct Values<T: Element> {
     host: Vec<T>,
     device: DeviceTensor<T, shape![_]>,
+    /// Without this, each case runs once and takes no time.
+    timed: bool,
 }
 
 impl<T: Scalar> Values<T> {
-    fn new(gpu: &Gpu, cases: &[Case]) -> Result<Box<dyn Any>> {
+    fn random(gpu: &Gpu, cases: &[Case], timed: bool) -> Result<Box<dyn Any>> {
         let counts = cases.iter().filter(|case| case.dtype == T::DTYPE).map(Case::input_count);
         // The GPU refuses an impossible size with an error, so it is asked first.
         let mut device = gpu.zeros((counts.max().unwrap_or(0),))?;
         let host = random_values::<T>(device.len());
         device.copy_from(&host)?;
-        Ok(Box::new(Self { host, device }))
+        Ok(Box::new(Self { host, device, timed }))
     }
 
     fn view(&self, case: &Case) -> Result<Input<'_, T>> {
@@ -76,7 +78,8 @@ impl<T: Scalar> Values<T> {
         let (input, place) = (self.view(case)?, GUARD..GUARD + case.output_count());
         let (mut output, poison) = (gpu.zeros((place.end + GUARD,))?, 77u8.cast());
         output.fill(poison)?;
-        let seconds = time(gpu, || work(input, output.view_mut().slice(Last, place.clone())?))?;
+        let mut once = || work(input, output.view_mut().slice(Last, place.clone())?);
+        let seconds = if self.timed { time(gpu, once)? } else { once().map(|()| 0.0)? };
         let output = output.download()?.into_vec();
         let intact = output[..GUARD].iter().chain(&output[place.end..]).all(|&it| it == poison);
         Ok((seconds, intact && check(case, &self.host[..case.input_count()], &output[place])))
@@ -124,27 +127,44 @@ fn copy_bandwidth(gpu: &Gpu) -> Result<f64> {
     Ok(2.0 * COPY_BYTES as f64 / time(gpu, || Ok(to.copy_from(&from)?))?)
 }
 
+/// The time of each case, and whether its result is right.
+fn results(gpu: &Gpu, cases: &[Case], timed: bool) -> impl Iterator<Item = Result<(f64, bool)>> {
+    let mut inputs = HashMap::<DType, Box<dyn Any>>::new();
+    let mut result = move |case: &Case| {
+        with_dtype!(case.dtype, T => {
+            let values = match inputs.entry(T::DTYPE) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(Values::<T>::random(gpu, cases, timed)?),
+            };
+            measure::<T>(gpu, case, values.downcast_ref().expect("it is kept by type"))
+        })
+    };
+    cases.iter().map(move |case| result(case).with_context(|| format!("in {:?}", case.name)))
+}
+
 pub fn run(gpu: &Gpu, cases: &[Case], json: bool) -> Result<()> {
-    let bandwidth = copy_bandwidth(gpu)?;
+    let (bandwidth, mut rows) = (copy_bandwidth(gpu)?, vec![]);
     eprintln!("{}, copy {:.0} GB/s", gpu.name(), bandwidth / 1e9);
-    let (mut inputs, mut rows) = (HashMap::<DType, Box<dyn Any>>::new(), vec![]);
-    for case in cases {
-        let measured = with_dtype!(case.dtype, T => {
-            if !inputs.contains_key(&T::DTYPE) {
-                inputs.insert(T::DTYPE, Values::<T>::new(gpu, cases)?);
-            }
-            measure::<T>(gpu, case, inputs[&T::DTYPE].downcast_ref().expect("it is kept by type"))
-        });
-        let (seconds, correct) =
-            measured.with_context(|| format!("in the case {:?}", case.name))?;
+    for (case, result) in cases.iter().zip(results(gpu, cases, true)) {
+        let (seconds, correct) = result?;
         let share = case.bytes() as f64 / seconds / bandwidth;
-        rows.push(Row { name: case.name.clone(), seconds, share, correct, ..Row::default() });
-        rows[rows.len() - 1].print(json);
+        let row = Row { name: case.name.clone(), seconds, share, correct, ..Row::default() };
+        row.print(json);
+        rows.push(row);
     }
     if !json && !rows.is_empty() {
         let shares = rows.iter().map(|row| row.share).collect();
         println!("{}, median {:.2}", summary(&rows), median(shares));
     }
     ensure!(rows.iter().all(|row| row.correct), "a result is wrong");
+    Ok(())
+}
+
+/// Runs each case once, which suits a sanitizer.
+pub fn verify(gpu: &Gpu, cases: &[Case]) -> Result<()> {
+    for (case, result) in cases.iter().zip(results(gpu, cases, false)) {
+        ensure!(result?.1, "the result of {:?} is wrong", case.name);
+    }
+    println!("{} cases are right, with their guards intact", cases.len());
     Ok(())
 }

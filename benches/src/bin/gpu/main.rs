@@ -1,7 +1,7 @@
 //! Benchmarks on the first GPU.
 //!
-//! `gpu CASES.jsonl [--json]` times and checks a case file. `gpu --MODE [--json]` runs one of
-//! [`MODES`].
+//! `gpu CASES.jsonl [--json]` times and checks a case file, and `gpu --verify CASES.jsonl` only
+//! checks it. `gpu --MODE [--json]` runs one of [`MODES`].
 
 mod allocation;
 mod baseline;
@@ -12,7 +12,7 @@ mod transfers;
 mod views;
 
 use anyhow::{Result, bail};
-use tenspan_benches::Arguments;
+use tenspan_benches::read_cases;
 use tenspan_cuda::Gpu;
 
 type Mode = fn(&Gpu, bool) -> Result<()>;
@@ -31,15 +31,19 @@ fn main() -> Result<()> {
     let json = arguments.extract_if(.., |argument| argument == "--json").count() > 0;
     match &arguments[..] {
         [path] if !path.as_encoded_bytes().starts_with(b"-") => {
-            let Arguments { cases, json } = Arguments::read()?;
+            let cases = read_cases(path.as_ref())?;
             cases::run(&Gpu::open(0)?, &cases, json)
+        }
+        [flag, path] if flag == "--verify" => {
+            let cases = read_cases(path.as_ref())?;
+            cases::verify(&Gpu::open(0)?, &cases)
         }
         [name] if let Some((_, run)) = MODES.iter().find(|mode| name == mode.0) => {
             run(&Gpu::open(0)?, json)
         }
         _ => {
             let modes: Vec<_> = MODES.iter().map(|mode| mode.0).collect();
-            bail!("the arguments are: (CASES.jsonl | {}) [--json]", modes.join(" | "))
+            bail!("the arguments are: ([--verify] CASES.jsonl | {}) [--json]", modes.join(" | "))
         }
     }
 }

@@ -58,7 +58,9 @@ DEVICE Values<T, N> read(const Operand& input, const char* pixel, int channel) {
 template <int N> struct Pixels {
     Values<Value, N> planes[CHANNELS];
 
-    DEVICE void compute(const Operands& operands, const Pointers& pointers, const Constants& constants, const i32* offsets) {
+    DEVICE void compute(
+        const Operands& operands, const Pointers& pointers, const Constants& constants, const i32* offsets
+    ) {
         UNROLLED for (int c = 0; c < CHANNELS; ++c) {
 #define READ(I, T, ACCESS) const auto x##I = read<T, ACCESS, N>(operands.at[I], pointers.at[I] + offsets[I], c);
             INPUTS(READ)
@@ -71,7 +73,9 @@ template <int N> struct Pixels {
     }
 };
 
-KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants) {
+KERNEL run(
+    PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants
+) {
     const u32 first = blockIdx.x * (THREADS * UNROLL) + threadIdx.x;
 
     // A thread past the end reads the last vector again, so that no load sits behind a branch.

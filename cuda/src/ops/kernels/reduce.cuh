@@ -93,7 +93,9 @@ DEVICE Values<Part, TOTALS> fold_round(
         const Offset digit = NESTED ? loops.reduced.take(0, rest[u]) : step;
         const Offset left = thread.stretch - digit * Offset(loops.reduced_advance);
         valid[u] = step < Index(loops.reduced.count) ? min(left, Offset(VECTOR)) : 0;
-        UNROLLED for (int i = 0; i < OUT; ++i) offsets[u][i] = thread.starts[i] + digit * Offset(operands.at[i].reduced[0]);
+        UNROLLED for (int i = 0; i < OUT; ++i) {
+            offsets[u][i] = thread.starts[i] + digit * Offset(operands.at[i].reduced[0]);
+        }
     }
     ROLLED for (u32 axis = 1; NESTED && axis < u32(loops.reduced.rank); ++axis) {
         UNROLLED for (int u = 0; u < UNROLL; ++u) {
@@ -140,7 +142,9 @@ DEVICE Values<Part, TOTALS> fold_round(
 // A cell of the block's tables. A gap after every 16 spreads the threads' cells over the banks.
 DEVICE Total& cell(u32 index) { return reinterpret_cast<Total*>(shared)[index + index / 16]; }
 
-KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants) {
+KERNEL run(
+    PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants
+) {
     u32 slot = threadIdx.x;
     const u32 across = loops.across.take(slot), down = loops.down.take(slot);
     const u32 members = loops.across.value * loops.down.value, member = threadIdx.x - slot * members;
@@ -188,6 +192,8 @@ KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointer
             const auto more = fold_round(loops, operands, pointers, constants, thread, first);
             UNROLLED for (int k = 0; k < TOTALS; ++k) parts.at[k] = Reducer::combine(parts.at[k], more.at[k]);
         }
+        // Hides that `place` is constant: the cells' addresses would be kept in registers throughout.
+        asm volatile("" : "+r"(place));
         UNROLLED for (int k = 0; k < TOTALS; ++k) {
             const u32 column = ALONG ? 0 : place + k + (k < thread.early ? line : 0);
             if (PEELED >= 0 && column >= line) continue;
@@ -201,7 +207,9 @@ KERNEL run(PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointer
     ROLLED for (u32 rows = loops.width.divide(loops.cells); rows > 1; rows = (rows + 1) / 2) {
         __syncthreads();
         const u32 folded = active ? table + rows / 2 * width : 0, gap = (rows + 1) / 2 * width;
-        ROLLED for (u32 at = table + member; at < folded; at += members) cell(at) = Reducer::combine(cell(at), cell(at + gap));
+        ROLLED for (u32 at = table + member; at < folded; at += members) {
+            cell(at) = Reducer::combine(cell(at), cell(at + gap));
+        }
     }
     __syncthreads();
 

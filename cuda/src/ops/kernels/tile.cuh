@@ -207,7 +207,9 @@ template <class T, int N> DEVICE void store_overlap(char* to, const Values<T, N>
     }
 }
 
-KERNEL run(PARAMETER Tile tile, PARAMETER Sources sources, PARAMETER Pointers pointers, PARAMETER Constants constants) {
+KERNEL run(
+    PARAMETER Tile tile, PARAMETER Sources sources, PARAMETER Pointers pointers, PARAMETER Constants constants
+) {
     constexpr int SIZE = sizeof(Output);
     const Target& target = tile.target;
     char* const output = pointers.at[INPUT_COUNT];
