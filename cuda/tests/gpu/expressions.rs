@@ -77,7 +77,7 @@ fn moves<T: Element + PartialEq + Debug>(gpu: &Gpu, make: fn(usize) -> T) -> Res
         Tensor::from_fn((37, 45), |[y, x]| make(if x % 2 == 1 { 45 * y + x } else { 9 }))?;
     assert_same(&values(odd.select(&x, make(9))), expected.as_slice());
     x.fill(make(5))?;
-    assert_same(&values(&x), &[make(5); 37 * 45]);
+    assert_same(&values(&x), &vec![make(5); host.len()]);
     Ok(())
 }
 
