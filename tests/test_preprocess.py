@@ -45,8 +45,12 @@ def expected(path):
         pixels = np.dstack([np.asarray(upright) / 257] * 3).round()
     else:
         pixels = np.asarray(upright.convert("RGBA"), dtype=float)[..., :3]
-    small = weights(upright.height) @ pixels.transpose(2, 0, 1) @ weights(upright.width).T
-    mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    small = (
+        weights(upright.height) @ pixels.transpose(2, 0, 1) @ weights(upright.width).T
+    )
+    mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[
+        ..., None, None
+    ]
     return (small / 255 - mean) / deviation
 
 
@@ -68,11 +72,15 @@ class Preprocess(unittest.TestCase):
         result = run(*paths, "-o", self.output)
         self.assertEqual(result.returncode, 0, result.stderr)
         batch = np.load(self.output)
-        self.assertEqual((batch.dtype, batch.shape), (np.float16, (len(paths), 3, 224, 224)))
+        self.assertEqual(
+            (batch.dtype, batch.shape), (np.float16, (len(paths), 3, 224, 224))
+        )
         for path, values in zip(paths, batch, strict=True):
             self.assertLess(measure(np.abs(values - expected(path))), limit, path.name)
         means = result.stdout.split("means")[1].split("]")[0].replace("[", "").split()
-        np.testing.assert_allclose(np.float64(means), batch.mean((0, 2, 3), float), atol=2e-4)
+        np.testing.assert_allclose(
+            np.float64(means), batch.mean((0, 2, 3), float), atol=2e-4
+        )
 
     def test_every_kind_of_png(self):
         colour = Image.fromarray(noise(300, 211, 4))
