@@ -147,13 +147,22 @@ fn impossible_tensors_are_refused_before_they_are_allocated() {
     const HUGE: DType = DType::Array(&ArrayType::new(DType::F64, usize::MAX / 4));
     const FALSE: DType =
         DType::Struct(&StructType::new::<u8>("False", &[FieldType::new("x", DType::F64, 0)]));
-    let (mut shortened, mut retyped) =
-        (ArrayType::new(DType::U8, 1 << 30), ArrayType::new(DType::U8, 8));
-    let mut uneven = StructType::new::<u16>("Uneven", &[]);
-    (shortened.len, retyped.element, retyped.len, uneven.size) = (1, DType::F64, 1, 3);
-    let [shortened, retyped] = [shortened, retyped].map(|it| DType::Array(Box::leak(Box::new(it))));
-    let uneven = DType::Struct(Box::leak(Box::new(uneven)));
-    for dtype in [HUGE, FALSE, <[u8; 0]>::DTYPE, shortened, retyped, uneven] {
+    const SHORTENED: DType = DType::Array(&{
+        let mut array = ArrayType::new(DType::U8, 1 << 30);
+        array.len = 1;
+        array
+    });
+    const RETYPED: DType = DType::Array(&{
+        let mut array = ArrayType::new(DType::U8, 8);
+        (array.element, array.len) = (DType::F64, 1);
+        array
+    });
+    const UNEVEN: DType = DType::Struct(&{
+        let mut fields = StructType::new::<u16>("Uneven", &[]);
+        fields.size = 3;
+        fields
+    });
+    for dtype in [HUGE, FALSE, <[u8; 0]>::DTYPE, SHORTENED, RETYPED, UNEVEN] {
         assert!(message(DynTensor::zeros(dtype, &[1])).ends_with("is not a possible element"));
     }
 }
