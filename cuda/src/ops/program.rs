@@ -80,6 +80,12 @@ impl Program {
         Self([Token::Input(ty)].into_iter().collect())
     }
 
+    /// Whether it gives the `u8` of its one input unchanged.
+    pub fn passes_bytes(&self) -> bool {
+        let same = |token: &Token| *token == Token::Step(Step::Cast(DType::U8));
+        matches!(&self.0[..], [Token::Input(Type::Scalar(DType::U8)), rest @ ..] if rest.iter().all(same))
+    }
+
     /// The type of each operand that is read, or `None` for a counter.
     pub fn inputs(&self) -> impl Iterator<Item = Option<Type>> {
         self.0.iter().filter_map(|token| match token {

@@ -59,6 +59,8 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
         eprintln!("first use in a new process, with {start}:");
         let mut child = Command::new(std::env::current_exe()?);
         child.arg("--first-use").args(json.then_some("--json"));
+        // NVRTC has a disk cache of its own.
+        child.env("CUDA_CACHE_DISABLE", "1");
         ensure!(child.env("TENSPAN_CACHE_DIR", cache.path()).status()?.success(), "it failed");
     }
     Ok(())

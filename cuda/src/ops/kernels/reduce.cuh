@@ -30,9 +30,10 @@ struct Loops {
     u32 kept_advance, reduced_advance;
     u64 split_stride;
     Divisor across, down;
-    Divisor width;  // a group's outputs
-    u32 groups;     // in a block
-    u64 cells;      // in a group's table
+    Divisor beside;  // groups whose threads take turns, so that a warp reads neighbouring lines
+    Divisor width;   // a group's outputs
+    u32 groups;      // in a block
+    u32 cells;       // in a group's table
 };
 
 struct Operand {
@@ -65,10 +66,11 @@ template <class T, Access ACCESS> struct Request {
         }
     }
 
+    DEVICE auto chunk() const { return ACCESS == Packed ? raw.at[0] : raw.at[0].joined(raw.at[1], skip); }
+
     DEVICE Values<T, VECTOR> values() const {
-        if constexpr (!CHUNKED) return raw;
-        else if constexpr (ACCESS == Packed) return raw.at[0].template unpack<T, true>();
-        else return raw.at[0].joined(raw.at[1], skip).template unpack<T, true>();
+        if constexpr (CHUNKED) return chunk().template unpack<T, true>();
+        else return raw;
     }
 };
 
@@ -117,6 +119,17 @@ DEVICE Values<Part, TOTALS> fold_round(
     const i32 before = first == 0 ? thread.early : 0;
     auto parts = repeat<TOTALS>(Reducer::none());
     const auto add = [&](bool masked) {
+#if PLAIN_BYTES
+        if (!masked) {
+            UNROLLED for (int k = 0; k < VECTOR; ++k) {
+                u32 words[UNROLL];
+                UNROLLED for (int u = 0; u < UNROLL; ++u) words[u] = requests0[u].chunk().words[k / 4];
+                const Part part = Reducer::bytes(words, k % 4);
+                parts.at[k % TOTALS] = k < TOTALS ? part : Reducer::combine(parts.at[0], part);
+            }
+            return;
+        }
+#endif
         UNROLLED for (int u = 0; u < UNROLL; ++u) {
 #define RECEIVE(I, T, ACCESS) const auto x##I = requests##I[u].values();
             INPUTS(RECEIVE)
@@ -146,8 +159,9 @@ KERNEL run(
     PARAMETER Loops loops, PARAMETER Operands operands, PARAMETER Pointers pointers, PARAMETER Constants constants
 ) {
     u32 slot = threadIdx.x;
-    const u32 across = loops.across.take(slot), down = loops.down.take(slot);
-    const u32 members = loops.across.value * loops.down.value, member = threadIdx.x - slot * members;
+    const u32 across = loops.across.take(slot), beside = loops.beside.take(slot), down = loops.down.take(slot);
+    const u32 members = loops.across.value * loops.down.value, member = down * loops.across.value + across;
+    slot = slot * loops.beside.value + beside;
     Index group = blockIdx.x * Index(loops.groups) + slot;
     const bool active = slot < loops.groups && group < loops.kept.count;
 
@@ -183,7 +197,7 @@ KERNEL run(
 
     // A group's totals form a table with a column for each output. Splits take turns, round by
     // round, so that the whole grid moves through memory together.
-    const u32 table = slot * u32(loops.cells), line = ALONG ? 1 : loops.kept_advance + loops.reduced_advance;
+    const u32 table = slot * loops.cells, line = ALONG ? 1 : loops.kept_advance + loops.reduced_advance;
     const Index round = UNROLL * loops.down.value, end = thread.stretch > 0 ? loops.reduced.count : 0;
     Index first = blockIdx.y * round + down;
     ROLLED for (bool fresh = true; active && (fresh || first < end); fresh = false) {

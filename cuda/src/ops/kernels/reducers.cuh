@@ -1,5 +1,8 @@
 // The reductions. A few values are combined as a `Part`, which is cheap, and parts as a `Total`,
 // which is exact enough for any number of them. `combine` is commutative, so order is free.
+//
+// Unpacking bytes one by one would take longer than reading them, so `bytes` combines the `u8`s at
+// each place in several words with no such step.
 #pragma once
 #include "element.cuh"
 
@@ -26,6 +29,11 @@ template <class T, class Output, bool MEAN> struct Summing {
     static DEVICE Total total(Part part) { return part; }
     template <class A> static DEVICE A combine(A a, A b) { return a + b; }
     static DEVICE Output finish(Total total, u64 count) { return cast<Output>(MEAN ? total / count : total); }
+    template <int N> static DEVICE Part bytes(const u32 (&words)[N], int place) {
+        u32 sum = 0;
+        for (const u32 word : words) sum = __dp4a(word, 1u << 8 * place, sum);
+        return sum;
+    }
 };
 
 template <class T, bool GREATEST> struct Extreme {
@@ -46,6 +54,15 @@ template <class T, bool GREATEST> struct Extreme {
 #endif
         if constexpr (IS_FLOAT<Part>) return (GREATEST ? a > b : a < b) || a != a ? a : b;
         else return GREATEST ? max(a, b) : min(a, b);
+    }
+    // The high byte of each half decides, and two places share the comparisons.
+    template <int N> static DEVICE Part bytes(const u32 (&words)[N], int place) {
+        const int shift = place % 2 ? 0 : 8;
+        u32 halves = words[0] << shift;
+        for (int at = 1; at < N; ++at) {
+            halves = GREATEST ? __vmaxu2(halves, words[at] << shift) : __vminu2(halves, words[at] << shift);
+        }
+        return __byte_perm(halves, 0, 0x4441 + place / 2 * 2);
     }
 };
 

@@ -2,7 +2,8 @@
 //
 // It serves operands that disagree on their inner axis or on alignment: transposes of any rank,
 // interleaved channels, batches of small matrices, crops, flips and steps. With `FOLD` it also
-// reduces along one short axis, which a tile holds whole.
+// reduces along one short axis, which a tile holds whole, and with `PACKED_FOLD` reads that axis a
+// word at a time.
 //
 // A block takes one box of the index space, shaped so that every operand crosses it in long
 // stretches. It stages the inputs, then writes the output as `runs`: stretches of output memory that
@@ -129,7 +130,7 @@ DEVICE Values<T, VECTOR> read(const Source& source, const Cursor& cursor, u32 st
                 chunk.words[w] = (chunk.words[w] & ~taken) | (next.words[w] & taken);
             }
         }
-        return chunk.template unpack<T>();
+        return chunk.template unpack<T, FOLD>();
     } else {
         Values<T, VECTOR> values;
         UNROLLED for (int k = 0; k < VECTOR; ++k) values.at[k] = load<T>(locate<ACCESS>(source.staging, offsets.at[k]));
@@ -148,10 +149,41 @@ DEVICE Values<Value, VECTOR> evaluate(
     return values;
 }
 
+#if PACKED_FOLD
+// Folds a packed row of the only input, from the aligned words that cover it.
+template <class T, Access ACCESS>
+DEVICE Output fold_row(const Tile& tile, const Staging& staging, const Constants& constants, u32 first) {
+    constexpr int SIZE = sizeof(T), N = 4 / SIZE;
+    const auto add = [&](Reducer::Part part, i32 step, bool masked) {
+        const auto x0 = Chunk<4>::load(locate<ACCESS>(staging, first + step * SIZE)).template unpack<T, true>();
+        UNROLLED for (int k = 0; k < N; ++k) {
+            const auto next = Reducer::part(COMPUTE(k), tile.first_position + (step + k) * tile.position_step);
+            if (!masked || u32(step + k) < tile.fold) part = Reducer::combine(part, next);
+        }
+        return part;
+    };
+    const i32 head = -i32(first % 4 / SIZE), tail = head + (tile.fold - head - 1) / N * N;
+    auto total = Reducer::total(add(add(Reducer::none(), head, true), tail, true));
+    ROLLED for (i32 batch = head + N; batch < tail; batch += N * Reducer::BATCH) {
+        auto part = Reducer::none();
+        const i32 end = min(batch + N * Reducer::BATCH, tail);
+        _Pragma("unroll 4") for (i32 step = batch; step < end; step += N) part = add(part, step, false);
+        total = Reducer::combine(total, Reducer::total(part));
+    }
+    return Reducer::finish(total, tile.fold);
+}
+#endif
+
 DEVICE Values<Output, VECTOR> produce(
     const Tile& tile, const Sources& sources, const Constants& constants, const Cursor& cursor, const u32* starts
 ) {
-#if FOLD
+#if PACKED_FOLD
+    const auto firsts = cursor.offsets(sources.at[0], starts[0]);
+    Values<Output, VECTOR> results;
+#define ROW(I, T, ACCESS) results.at[k] = fold_row<T, ACCESS>(tile, sources.at[I].staging, constants, firsts.at[k]);
+    UNROLLED for (int k = 0; k < VECTOR; ++k) { INPUTS(ROW) }
+    return results;
+#elif FOLD
     auto totals = repeat<VECTOR>(Reducer::total(Reducer::none()));
     ROLLED for (u32 batch = 0; batch < tile.fold; batch += Reducer::BATCH) {
         auto parts = repeat<VECTOR>(Reducer::none());

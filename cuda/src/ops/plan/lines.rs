@@ -14,6 +14,8 @@ const STEPS: usize = 32;
 const ACROSS: usize = 32;
 /// The fewest neighbouring threads that read neighbouring vectors.
 const NEIGHBOURS: usize = 8;
+/// Lines that start fewer bytes apart than this are best read by one warp.
+const NEAR: usize = 256;
 /// With this many blocks for each multiprocessor, the last ones leave the GPU idle only briefly.
 const BLOCKS: usize = 16;
 /// With fewer than this many, it is not full.
@@ -43,6 +45,8 @@ pub(super) struct Lines {
     pub peeled: Option<usize>,
     /// A group's threads take lines a multiple of this apart, which are aligned alike.
     period: usize,
+    /// Whether a line is short, and the next group's lies nearer than this group's next.
+    pub has_neighbours: bool,
     pub column: Axis,
     pub row: Axis,
     pub kept: Vec<Axis>,
@@ -74,6 +78,7 @@ impl Lines {
         #[rustfmt::skip]
         let mut lines = Self {
             along, vector, across, unroll, width, length, cut_kept, peeled, period, column, row, kept, reduced,
+            has_neighbours: false,
         };
         if along {
             lines.cut_rows(nest);
@@ -140,6 +145,10 @@ impl Lines {
         let used = if pieces < 8 { vectors.div_ceil(pieces) } else { most - spare };
         (self.across, self.width) = (used + spare, used * self.vector);
         self.kept[0] = self.column.grouped(self.width);
+        if let (Some(lead), Some(next), 1) = (nest.largest_input(), self.kept.get(1), pieces) {
+            let reach = |axis: &Axis| axis.strides[lead].unsigned_abs();
+            self.has_neighbours = reach(next) < reach(&self.reduced[0]).min(NEAR);
+        }
     }
 
     /// The only input that moves within a vector, if it is misaligned and nothing else is reduced.
@@ -200,8 +209,14 @@ impl Teams {
         // Threads take fewer rounds where there would be too few of them to fill the GPU.
         let full = multiprocessors * FEW_BLOCKS * most * unroll;
         let batch = unroll * (kept.saturating_mul(steps) / full).clamp(1, STEPS / unroll);
-        let least = NEIGHBOURS.div_ceil(lines.across).min(steps.div_ceil(unroll));
+        // Narrow elements take more instructions, so a short row goes to fewer threads.
+        let neighbours = NEIGHBOURS / if lines.along { lines.vector.div_ceil(WIDEST) } else { 1 };
+        let least = neighbours.div_ceil(lines.across).min(steps.div_ceil(unroll));
         let wanted = steps.div_ceil(batch).max(least);
+        // Neighbouring groups need room in the block.
+        let room =
+            if lines.has_neighbours { NEIGHBOURS.min(most / 4).max(most / kept) } else { most };
+        let wanted = wanted.min(room);
         // Of the counts near that, the one that leaves the fewest loads of the last round idle.
         let counts = (1..=most / lines.period).map(|count| count * lines.period);
         let near = wanted.clamp(lines.period, most / lines.period * lines.period);

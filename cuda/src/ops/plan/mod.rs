@@ -29,8 +29,8 @@ use super::program::{Program, Type};
 pub(super) const PHASES: usize = 128;
 /// With fewer elements a launch costs more than the work, so the plainest kernel serves.
 const SMALL: usize = 1 << 16;
-/// A tile holds a reduced axis of up to this many elements.
-const SHORT_FOLD: usize = 64;
+/// A result this many times smaller than the input is cheap to permute in a launch of its own.
+const SHRINK: usize = 24;
 
 /// All that decides a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -121,35 +121,51 @@ impl Plan {
     }
 
     /// The nest is in the output's order, and has the position just before the output.
-    fn reduction(&mut self, program: &Program, reducer: &Reducer, mut nest: Nest) {
-        let output = nest.output();
-        let mut reduced = nest.axes.iter().filter(|axis| axis.strides[output] == 0);
-        if let (Some(fold), None) = (reduced.next(), reduced.next())
-            && fold.extent <= SHORT_FOLD
-            && nest.count() >= SMALL
-        {
-            if let Some(halves) = nest.halves(|axis| axis.strides[output] != 0) {
-                return halves.into_iter().for_each(|half| self.reduction(program, reducer, half));
-            }
-            if let Some(launch) = tile::plan(program, &nest, Some(reducer), self.multiprocessors) {
-                return self.launches.push(launch);
-            }
+    fn reduction(&mut self, program: &Program, reducer: &Reducer, nest: Nest) {
+        let (output, lead) = (nest.output(), nest.largest_input().unwrap_or(nest.output()));
+        let mut read = nest.clone();
+        read.follow(lead);
+        let kept = || read.axes.iter().filter(|axis| axis.strides[output] != 0);
+        let outputs: usize = kept().map(|axis| axis.extent).product();
+        let permutes =
+            outputs >= SMALL / 16 && !kept().is_sorted_by_key(|axis| axis.strides[output].abs());
+        let shrinks = nest.bytes(lead) >= SHRINK * nest.bytes(output);
+        if !(permutes && shrinks) && self.folds_in_tiles(program, reducer, nest) {
+            return;
+        }
+        if !permutes {
+            return reduce::plan(self, program, reducer, &read);
         }
 
-        nest.follow(nest.largest_input().unwrap_or(output));
-        let kept: Vec<_> = nest.axes.iter().filter(|axis| axis.strides[output] != 0).collect();
-        let outputs: usize = kept.iter().map(|axis| axis.extent).product();
-        if outputs < SMALL / 16 || kept.is_sorted_by_key(|axis| axis.strides[output].abs()) {
-            return reduce::plan(self, program, reducer, &nest);
-        }
         // Reduce in the input's order, and permute the far smaller result.
-        let ty = nest.operands[output].ty.unwrap_or(Type::Scalar(DType::U8));
-        let mut second = nest.divert(self.reserve(ty, outputs), ty.size());
+        let ty = read.operands[output].ty.unwrap_or(Type::Scalar(DType::U8));
+        let mut second = read.divert(self.reserve(ty, outputs), ty.size());
         second.operands.iter_mut().for_each(|operand| operand.ty = Some(Type::word(ty.size())));
-        nest.merge();
-        reduce::plan(self, program, reducer, &nest);
+        read.merge();
+        let mut written = read.clone();
+        written.follow(output);
+        if !self.folds_in_tiles(program, reducer, written) {
+            reduce::plan(self, program, reducer, &read);
+        }
         second.follow(second.output());
         self.elementwise(&Program::copy(Type::word(ty.size())), &second);
+    }
+
+    /// Plans a reduction along one short axis, if it is one. The nest is in the output's order.
+    fn folds_in_tiles(&mut self, program: &Program, reducer: &Reducer, mut nest: Nest) -> bool {
+        if !tile::holds_fold(&nest) {
+            return false;
+        }
+        if let Some(halves) = nest.halves(|axis| axis.strides[nest.output()] != 0) {
+            halves.into_iter().for_each(|half| self.reduction(program, reducer, half));
+            return true;
+        }
+        let fold = nest.axes.len() - 1;
+        if nest.axes[fold].strides[0] < 0 {
+            nest.flip(fold);
+        }
+        let launch = tile::plan(program, &nest, Some(reducer), self.multiprocessors);
+        launch.map(|launch| self.launches.push(launch)).is_some()
     }
 
     /// An operand in scratch memory with room for `count` values.

@@ -2,7 +2,7 @@
 
 use tenspan::{Element, MAX_RANK};
 
-use super::launch::{Code, Divisor, Launch, WideNest, padded};
+use super::launch::{Access, Code, Divisor, Launch, WideNest, padded};
 use super::lines::{Lines, REDUCE_THREADS, Teams};
 use super::nest::{Axis, Nest, Operand};
 use super::{Base, Plan, Reducer};
@@ -21,9 +21,10 @@ struct Loops {
     split_stride: u64,
     across: Divisor,
     down: Divisor,
+    beside: Divisor,
     width: Divisor,
     groups: u32,
-    cells: u64,
+    cells: u32,
 }
 
 #[derive(Clone, Copy, Element)]
@@ -89,9 +90,10 @@ impl Pass<'_> {
             split_stride: split_stride as u64,
             across: Divisor::new(lines.across),
             down: Divisor::new(teams.down),
+            beside: Divisor::new(if lines.has_neighbours { teams.groups } else { 1 }),
             width: Divisor::new(lines.width),
             groups: teams.groups as u32,
-            cells: cells as u64,
+            cells: cells as u32,
         };
         let record = |index: usize| Record {
             column: lines.column.strides[index] as i64,
@@ -101,14 +103,24 @@ impl Pass<'_> {
         };
         let records: Vec<_> = (0..nest.operands.len()).map(record).collect();
         let accesses: Vec<_> = (0..nest.output() - 1).map(|it| lines.access(nest, it)).collect();
+        let in_words =
+            lines.vector >= 4 && matches!(accesses[..], [Access::Packed | Access::Shifted]);
+        let plain_bytes = in_words && !self.reducer.locates && self.program.passes_bytes();
+        // Left alone, the compiler unpacks a whole round at once, and few warps fit. Many totals
+        // beside pairs of loads need more registers.
+        let resident = match accesses[..] {
+            [Access::Shifted] if lines.vector > 4 && !lines.along => 3,
+            [_] => 4,
+            _ => 0,
+        };
         let code = (Code::new("reduce.cuh").reducer(self.reducer, self.output))
             .program(self.program, &accesses)
             .define("VECTOR", lines.vector)
             .define("UNROLL", lines.unroll)
             .define("PEELED", lines.peeled.map_or(-1, |input| input as isize))
             .define("PEELED_SIZE", lines.peeled.map_or(1, |input| nest.operands[input].size()))
-            // Left alone, the compiler unpacks a whole round at once, and few warps fit.
-            .define("RESIDENT", if accesses.len() == 1 { 4 } else { 0 })
+            .define("RESIDENT", resident)
+            .define("PLAIN_BYTES", u8::from(plain_bytes))
             .define("ALONG", lines.along)
             .define("NESTED", lines.reduced.len() > 1)
             .define("WIDE", !nest.is_narrow());

@@ -44,7 +44,9 @@ pub(super) fn cheapest(
     let written: PerAxis<_> = (0..fold.unwrap_or(nest.axes.len())).collect();
     let major = || (0..inputs).filter(|&input| !nest.is_minor(input));
     let read: Vec<_> = major().map(|input| Footprint::dense_axes(nest, input)).collect();
-    let size: usize = major().chain([nest.output()]).map(|it| nest.operands[it].size()).sum();
+    let size: usize = major().map(|input| nest.operands[input].size()).sum();
+    let folded = fold.map_or(1, |axis| nest.axes[axis].extent);
+    let bytes_per_output = size * folded + nest.operands[nest.output()].size();
     let total = major().chain([nest.output()]).map(|it| nest.bytes(it) as f32).sum();
     let mut search = Search { nest, inputs, multiprocessors, total, best: None };
 
@@ -56,7 +58,7 @@ pub(super) fn cheapest(
         cover(nest, &mut steps, &written, run);
         for segment in lengths() {
             read.iter().for_each(|axes| cover(nest, &mut steps, axes, segment));
-            let bytes = steps.iter().product::<usize>() * size;
+            let bytes = steps.iter().product::<usize>() / folded * bytes_per_output;
             if bytes > 3 * STAGED {
                 break;
             }
@@ -128,7 +130,8 @@ impl Search<'_> {
             let ragged = shape.is_ragged(nest);
             let items = (shape.advance().div_ceil(shape.vector) + usize::from(ragged)) * runs;
             let elements = (shape.fold_count() * shape.vector * self.inputs.max(1)) as f32;
-            let item = elements * (ELEMENT + ELEMENT_PER_LEVEL * shape.levels as f32)
+            let levels = if shape.folds_words(nest) { 0 } else { shape.levels };
+            let item = elements * (ELEMENT + ELEMENT_PER_LEVEL * levels as f32)
                 + if ragged { RAGGED } else { 0.0 };
             let issue = THREAD * threads as f32 + item * items as f32;
             let resident = (SHARED_PER_MULTIPROCESSOR / (staged + 1536))

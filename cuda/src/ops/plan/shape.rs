@@ -1,7 +1,7 @@
 //! The box of the index space that one block takes through shared memory.
 
 use super::footprint::{Footprint, PerAxis, TILE_AXES};
-use super::nest::{Nest, aligned};
+use super::nest::{Axis, Nest, aligned};
 
 /// Tiles meet at multiples of this many bytes, so that no sector is written in parts.
 pub(super) const SEAM: usize = 32;
@@ -117,6 +117,17 @@ impl Shape {
 
     pub fn fold_count(&self) -> usize {
         self.fold.map_or(1, |axis| self.extents[axis])
+    }
+
+    /// Whether the reduced axis is a packed row of the only input, and worth reading in words.
+    /// Its first and last word then differ.
+    pub fn folds_words(&self, nest: &Nest) -> bool {
+        let size = nest.operands[0].size();
+        // Under four words it pays only for rows whose single bytes would meet in the same banks.
+        let is_row = |axis: &Axis| {
+            axis.strides[0] == size as isize && matches!(axis.extent * size, 8 | 12 | 14..)
+        };
+        nest.output() == 2 && size <= 2 && self.fold.is_some_and(|at| is_row(&nest.axes[at]))
     }
 
     /// What the end of each inner axis of a run adds to the step between elements.

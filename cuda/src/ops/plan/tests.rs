@@ -112,8 +112,12 @@ fn each_layout_takes_its_path() {
     assert_uses(&packed(DType::F32, &[999, 1001]).permuted(&[1, 0]).copy(), "tile", &["VECTOR 4"]);
     assert_uses(&packed(DType::F32, &[64, 64]).permuted(&[1, 0]).copy(), "direct", &["VECTOR 1"]);
     assert_uses(&image.reduce(Reduction::Max, &[3], DType::U8), "tile", &["FOLD 1"]);
+    let rows = packed(DType::U8, &[9000, 319]).reduce(Reduction::Sum, &[1], DType::U64);
+    assert_uses(&rows, "tile", &["PACKED_FOLD 1"]);
+    let turned = packed(DType::U8, &[300, 100, 400]).permuted(&[2, 1, 0]);
+    assert_eq!(templates(&turned.reduce(Reduction::Max, &[1], DType::U8)), ["tile", "tile"]);
     let means = image.reduce(Reduction::Sum, &[0, 1, 2], DType::U64);
-    assert_uses(&means, "reduce", &["Packed", "VECTOR 16"]);
+    assert_uses(&means, "reduce", &["Packed", "VECTOR 16", "PLAIN_BYTES 1"]);
     assert_eq!(templates(&means), ["reduce", "reduce"]);
 }
 
@@ -182,7 +186,9 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
         image.clone().permuted(&[0, 3, 1, 2]).map(&[cast(DType::BF16)], DType::BF16),
         image.clone().cropped(2).copy(),
         image.reduce(Reduction::ArgMin, &[3], DType::I64),
+        packed(DType::U8, &[9000, 24]).reduce(Reduction::ArgMax, &[1], DType::I64),
         image.reduce(Reduction::Sum, &[0, 1, 2], DType::U64),
+        packed(DType::U8, &[999, 1001]).reduce(Reduction::Min, &[0], DType::U8),
         matrix.clone().permuted(&[1, 0]).map(&[cast(DType::I8)], DType::I8),
         matrix.reduce(Reduction::Max, &[1], DType::F16),
         packed(DType::F64, &[1 << 20, 1 << 10]).reduce(Reduction::ArgMax, &[0], DType::I64),

@@ -2,17 +2,23 @@
 
 use tenspan::{Element, MAX_RANK};
 
-use super::Reducer;
 use super::banks::{Stash, arrange};
 use super::footprint::{Footprint, PerAxis, TILE_AXES};
 use super::launch::{Code, Divisor, Launch, padded};
 use super::nest::Nest;
 use super::search::{MOST_THREADS, cheapest};
 use super::shape::{SEAM, Shape};
+use super::{Reducer, SMALL};
 use crate::ops::program::Program;
 
 /// This many tiles between two neighbours leave both in flight together.
 const FEW_TILES: usize = 16;
+/// A tile holds a reduced axis of up to this many elements, or more of narrow ones,
+const SHORT_FOLD: usize = 64;
+/// most of all if they lie at most this many bytes apart,
+const NEAR: usize = 128;
+/// and a packed one of up to this many bytes.
+const FOLDED_ROW: usize = 448;
 
 /// `Extent` in `tile.cuh`.
 #[derive(Clone, Copy, Default, Element)]
@@ -70,6 +76,23 @@ struct Source {
     columns: [i32; TILE_AXES],
 }
 
+/// Whether the nest reduces one axis, which is short enough that a tile beats `reduce.cuh`.
+pub(super) fn holds_fold(nest: &Nest) -> bool {
+    let mut reduced = nest.axes.iter().filter(|axis| axis.strides[nest.output()] == 0);
+    let (Some(fold), None, Some(lead)) = (reduced.next(), reduced.next(), nest.largest_input())
+    else {
+        return false;
+    };
+    let (size, step) = (nest.operands[lead].size(), fold.strides[lead].unsigned_abs());
+    let longest = match step {
+        _ if step == size => FOLDED_ROW / size,
+        ..=NEAR if size <= 2 => 4 * SHORT_FOLD,
+        _ if size <= 2 => 2 * SHORT_FOLD,
+        _ => SHORT_FOLD,
+    };
+    nest.count() >= SMALL && fold.extent <= longest.max(SHORT_FOLD)
+}
+
 /// A launch through shared memory, if that suits. The nest is in the output's order. With a
 /// reducer, its last axis is the only one reduced, and the position comes just before the output.
 pub(super) fn plan(
@@ -124,14 +147,17 @@ pub(super) fn plan(
         Some(reducer) => Code::new("tile.cuh").reducer(reducer, ty),
         None => Code::new("tile.cuh").line(format_args!("typedef {ty} Output;")),
     };
-    let ranks: String = footprints.iter().map(|it| format!("{}, ", it.outer.len())).collect();
+    // A tile with columns seldom reads one segment, so that gets no kernel of its own.
+    let rank = |it: &Footprint| it.outer.len().max(usize::from(!shape.columns.is_empty()));
+    let ranks: String = footprints.iter().map(|it| format!("{}, ", rank(it))).collect();
     let code = (code.program(program, &accesses))
         .line(format_args!("constexpr int RANKS[] = {{{ranks}0}};"))
         .define("COLUMNS", shape.columns.len())
         .define("RAGGED", shape.is_ragged(nest))
         .define("VECTOR", shape.vector)
         .define("LEVELS", shape.levels)
-        .define("FOLD", u8::from(fold.is_some()));
+        .define("FOLD", u8::from(fold.is_some()))
+        .define("PACKED_FOLD", u8::from(shape.folds_words(nest)));
     let blocks = grid.iter().map(|&axis| shape.tiles(nest, axis)).product();
     let launch = Launch::new(code, (blocks, MOST_THREADS), &tile, &sources, &operands);
     Some(Launch { threads: threads as u32, shared: shared as u32, ..launch })
@@ -139,13 +165,14 @@ pub(super) fn plan(
 
 /// The axes with several tiles, in the order that blocks take them. Tiles that share lines of the
 /// output follow at once, and those that share lines of the input along `reads` soon after.
+/// A fold reads more than it writes, so there it is the other way round.
 fn grid(nest: &Nest, shape: &Shape, reads: Option<usize>) -> PerAxis<usize> {
     let tiles = |axis| shape.tiles(nest, axis);
     let mut grid: PerAxis<_> = (0..nest.axes.len()).filter(|&axis| tiles(axis) > 1).collect();
     if let Some(at) = grid.iter().skip(1).position(|&axis| Some(axis) == reads) {
         let axis = grid.remove(at + 1);
         let few = tiles(axis) <= FEW_TILES && 4 * tiles(axis) < tiles(grid[0]);
-        grid.insert(usize::from(!few), axis);
+        grid.insert(usize::from(!few && shape.fold.is_none()), axis);
     }
     grid
 }

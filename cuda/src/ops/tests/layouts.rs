@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use fastrand::Rng;
 use tenspan::backend::{AxisMap, BinaryOp, Input, Lowering, Node, Region, Step, bytes_of, span};
-use tenspan::reduce::{All, ArgMin, Max, Sum};
+use tenspan::reduce::{All, ArgMin, Max, Min, Sum};
 use tenspan::{
     DType, Element, Extents, Host, MAX_RANK, Mask, Memory, Number, Reducer, Result, Scalar, Space,
     bf16, f16,
@@ -188,6 +188,8 @@ fn for_cases(cases: u64, seed: u64, case: impl Fn(&Gpu, &mut Rng, &[usize])) {
             // Long on both axes, or long over short rows, as the paths of long reductions need.
             1 | 2 => vec![random.usize(260..400), random.usize(260..700)],
             3 => vec![random.usize(4..7), random.usize(2000..3000), random.usize(9..40)],
+            // A middle axis that a tile holds, between axes that are often permuted.
+            4 => vec![random.usize(64..80), random.usize(24..70), random.usize(64..80)],
             _ => random_extents(&mut random, large),
         };
         case(&gpu, &mut random, &extents);
@@ -275,6 +277,7 @@ gpu_tests! {
     sums_of_f16 => reductions::<f16, Sum, 1>(13);
     sums_of_differences => reductions::<f32, Sum, 2>(14);
     maxima_of_u8 => reductions::<u8, Max, 1>(15);
+    minima_of_u8 => reductions::<u8, Min, 1>(20);
     maxima_of_bf16 => reductions::<bf16, Max, 1>(16);
     maxima_of_f64 => reductions::<f64, Max, 1>(17);
     places_of_minima => reductions::<i16, ArgMin, 1>(18);
