@@ -35,7 +35,7 @@ fn compare<R: PartialEq>(
     let each = |seconds: f64| seconds / calls as f64 * 1e9;
     // Short batches take turns, so that a drift in speed meets both.
     let (mut ours_times, mut plain_times) = (vec![], vec![]);
-    for _ in 0..9 {
+    for _ in 0..31 {
         ours_times.push(time(|| (0..calls).for_each(|_| drop(black_box(ours())))));
         plain_times.push(time(|| (0..calls).for_each(|_| drop(black_box(plain())))));
     }

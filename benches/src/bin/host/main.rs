@@ -19,11 +19,14 @@ use tenspan_benches::{
 /// The bytes in the plain copy.
 const COPY_BYTES: usize = 64 << 20;
 
-/// The median time of `work` after a warm-up, from 5 runs to 21 as half a second allows.
+/// The libraries take this many turns on a case, since the speed of a shared machine drifts.
+const TURNS: usize = 5;
+
+/// The median time of `work` after a warm-up, from 1 run to 5 as a tenth of a second allows.
 fn time(mut work: impl FnMut()) -> f64 {
     work();
     let (started, mut seconds) = (Instant::now(), vec![]);
-    while seconds.len() < 5 || seconds.len() < 21 && started.elapsed() < Duration::from_millis(500)
+    while seconds.is_empty() || seconds.len() < 5 && started.elapsed() < Duration::from_millis(100)
     {
         let start = Instant::now();
         work();
@@ -42,6 +45,8 @@ struct Contender<T, U> {
 struct Timing {
     seconds: f64,
     correct: bool,
+    /// The time of the plain copy.
+    copy: f64,
     best_peer: Option<(f64, &'static str)>,
 }
 
@@ -52,19 +57,30 @@ fn race<T: Scalar, U: Scalar>(
 ) -> Timing {
     let input = random_values::<T>(case.input_count());
     let mut output = vec![U::default(); case.output_count()];
-    let mut measure = |run: fn(&Case, &[T], &mut [U])| {
+    let (from, mut to) = (random_values::<u8>(COPY_BYTES), vec![1; COPY_BYTES]);
+    let runs: Vec<_> = [ours].into_iter().chain(peers.iter().map(|peer| peer.run)).collect();
+    let mut correct = runs.iter().map(|run| {
         output.fill(99u8.cast());
-        let seconds = time(|| run(case, black_box(&input), black_box(&mut output)));
-        (seconds, check(case, &input, &output))
-    };
-    let (seconds, correct) = measure(ours);
-    let peers = peers.into_iter().map(|Contender { name, run }| {
-        let (seconds, correct) = measure(run);
+        run(case, &input, &mut output);
+        check(case, &input, &output)
+    });
+    let ours_is_correct = correct.next() == Some(true);
+    for (correct, Contender { name, .. }) in correct.zip(&peers) {
         // The peers promise no bound on the error of a sum.
         assert!(correct || matches!(case.op, Op::Sum(_)), "{name} is wrong on {}", case.name);
-        (seconds, name)
-    });
-    Timing { seconds, correct, best_peer: peers.min_by(|a, b| a.0.total_cmp(&b.0)) }
+    }
+
+    let (mut copies, mut times) = (vec![], vec![vec![]; runs.len()]);
+    for _ in 0..TURNS {
+        copies.push(time(|| black_box(&mut to).copy_from_slice(black_box(&from))));
+        for (run, times) in runs.iter().zip(&mut times) {
+            times.push(time(|| run(case, black_box(&input), black_box(&mut output))));
+        }
+    }
+    let times: Vec<_> = times.into_iter().map(median).collect();
+    let peers = times[1..].iter().zip(&peers).map(|(&seconds, peer)| (seconds, peer.name));
+    let best_peer = peers.min_by(|a, b| a.0.total_cmp(&b.0));
+    Timing { seconds: times[0], correct: ours_is_correct, copy: median(copies), best_peer }
 }
 
 /// Times a case, and with `peers` the other libraries too.
@@ -89,13 +105,10 @@ fn main() -> Result<()> {
         return checks::run();
     }
     let Arguments { cases, json } = Arguments::read()?;
-    let (from, mut to) = (random_values::<u8>(COPY_BYTES), vec![1; COPY_BYTES]);
     let mut rows = vec![];
     for case in &cases {
-        // Measured beside each case, since the speed of a shared machine drifts.
-        let copy = time(|| black_box(&mut to).copy_from_slice(black_box(&from)));
+        let Timing { seconds, correct, copy, best_peer } = run(case, true);
         let share = |seconds| case.bytes() as f64 / seconds / (2.0 * COPY_BYTES as f64 / copy);
-        let Timing { seconds, correct, best_peer } = run(case, true);
         let row = Row {
             name: case.name.clone(),
             seconds,
