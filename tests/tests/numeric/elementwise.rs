@@ -170,6 +170,20 @@ fn large_results_arrive_whole() -> tenspan::Result<()> {
 }
 
 #[test]
+fn a_tall_transpose_arrives_whole() -> tenspan::Result<()> {
+    let (tall, wide) = (8300, 261);
+    let x = Tensor::from_fn((tall, wide), |[y, x]| (y * wide + x) as u32)?;
+    let turned = x.view().flip(Axis::<0>).transpose();
+    let expected = |[y, x]: [usize; 2]| ((tall - 1 - x) * wide + y) as u32;
+    let mut out = Tensor::zeros((wide, tall))?;
+    out.assign(turned)?;
+    assert!(out == Tensor::from_fn((wide, tall), expected)?);
+    out.assign(turned + Host::arange((tall,)))?;
+    assert!(out == Tensor::from_fn((wide, tall), |at| expected(at) + at[1] as u32)?);
+    Ok(())
+}
+
+#[test]
 fn an_expression_reads_sixteen_tensors() -> tenspan::Result<()> {
     let x = Host::arange::<f64, _>((70, 70)).eval()?;
     let four = x.view().transpose() + x.view().transpose() + x.view().flip(Last) + &x;

@@ -140,6 +140,24 @@ fn long_reductions_span_many_tiles() -> Result<()> {
 }
 
 #[test]
+fn many_short_rows_reduce_by_column() -> Result<()> {
+    let mut random = Rng::with_seed(2);
+    for width in [2, 3, 17, 64, 65] {
+        let height = random.usize(1100..9000);
+        let x = Tensor::from_fn((height, width), |_| random.i16(..) as f32)?;
+        let columns: Vec<Vec<_>> =
+            (0..width).map(|at| x.iter().copied().skip(at).step_by(width).collect()).collect();
+        let picks = columns.iter().map(|it| pick::<_, true>(it));
+        let peaks: Vec<_> = picks.clone().zip(&columns).map(|(at, it)| it[at]).collect();
+        assert_eq!(x.max(Axis::<0>)?.as_slice(), peaks);
+        assert!(x.argmax(Axis::<0>)?.iter().map(|&at| at as usize).eq(picks));
+        let sums = x.cast::<f64>().eval()?.sum(Axis::<0>)?;
+        assert!(sums.iter().copied().eq(columns.iter().map(|it| exact(it))));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_sum_of_2_to_the_26_floats_is_accurate_and_repeats() -> Result<()> {
     const COUNT: usize = 1 << 26;
     // Values of one sign are the worst case for an accumulator that is too narrow.

@@ -23,6 +23,9 @@ const SMALL_TILE_BYTES: usize = 16 << 10;
 /// Rows of this many bytes come from main memory at full speed.
 const LONG_ROW_BYTES: usize = 2 << 10;
 
+/// The most rows of a transposed input that one sweep of tiles crosses.
+const BAND: usize = 4096;
+
 /// Writes the values of `program` to `target`, or without one copies the only input.
 ///
 /// # Safety
@@ -59,20 +62,45 @@ pub unsafe fn assign(
 
     let mut target = [*target];
     let mut grid = Grid::new(&plan(extents, &mut target, inputs));
-    let ([target], inputs) = (target, &*inputs);
-    let guide = guide(&grid, inputs);
-    shape_tiles(&mut grid, &target, inputs, guide, in_place);
-    let job = Job { grid, target, inputs, guide, program, streams };
-    let share = threads::share(grid.count(), grid.volume());
-    // SAFETY: tiles write different elements, and read the target only where they write it. A node
-    // may be evaluated on several threads.
-    unsafe { threads::spread(0..grid.count(), share, &|tiles| job.run(tiles)) }
+    let ([mut target], guide) = (target, guide(&grid, inputs));
+    shape_tiles(&mut grid, &target, inputs, guide.map(|at| &inputs[at]), in_place);
+    let last = grid.rank - 1;
+    let (extent, band) = (grid.extents[last], band(&grid, guide.map(|at| &inputs[at])));
+    for start in (0..extent).step_by(band) {
+        grid.extents[last] = band.min(extent - start);
+        grid.block[last] = grid.block[last].min(grid.extents[last]);
+        let job =
+            Job { grid, target, inputs, guide: guide.map(|at| &inputs[at]), program, streams };
+        let share = threads::share(grid.count(), grid.volume());
+        // SAFETY: the band is part of the nest. Tiles write different elements, and read the target
+        // only where they write it. A node may be evaluated on several threads.
+        unsafe { threads::spread(0..grid.count(), share, &|tiles| job.run(tiles)) }
+        for operand in inputs.iter_mut().chain([&mut target]) {
+            let step = operand.strides[last].wrapping_mul(band as isize);
+            operand.address = operand.address.wrapping_offset(step);
+        }
+    }
+}
+
+/// How much of the last axis the tiles take before they move on along the others. Where each step
+/// on it reads another page of the guide, the next sweep then finds those pages' entries in a cache.
+fn band(grid: &Grid, guide: Option<&Operand>) -> usize {
+    let last = grid.rank - 1;
+    let is_far = |guide: &Operand| {
+        let slice = guide.footprint(&grid.extents[..last]);
+        slice.min(guide.strides[last].unsigned_abs()) >= PIECE_BYTES
+    };
+    match grid.run == last && guide.is_some_and(is_far) {
+        true => BAND.next_multiple_of(grid.block[last]),
+        false => grid.extents[last],
+    }
 }
 
 /// The input whose order in memory the tiles respect beside the target's: the largest of those
 /// that run across the target, or else the largest.
-fn guide<'a>(grid: &Grid, inputs: &'a [Operand]) -> Option<&'a Operand> {
-    inputs.iter().filter(|input| !input.is_counter).max_by_key(|input| {
+fn guide(grid: &Grid, inputs: &[Operand]) -> Option<usize> {
+    (0..inputs.len()).filter(|&at| !inputs[at].is_counter).max_by_key(|&at| {
+        let input = &inputs[at];
         let bytes = input.footprint(&grid.extents);
         let crosses = !Order::in_memory(input, grid.rank).iter().rev().is_sorted();
         (crosses && bytes > SMALL_TILE_BYTES, bytes)
@@ -152,7 +180,9 @@ impl Job<'_> {
         let through_piece = self.streams || program.is_some_and(|program| program.in_place);
         let piece = arena.take(PIECE_BYTES, target.align);
         let far = self.streams || scout.is_some();
-        let piece_len = if far || through_piece { PIECE_BYTES / target.size } else { usize::MAX };
+        // Longer bursts of prefetches would stall.
+        let widest = target.size.max(scout.as_ref().and(self.guide).map_or(0, |guide| guide.size));
+        let piece_len = if far || through_piece { PIECE_BYTES / widest } else { usize::MAX };
 
         let mut next = grid.tile(tiles.start);
         for _ in tiles {

@@ -47,6 +47,8 @@ impl Batch {
 /// The bytes in a vector.
 pub const VECTOR: usize = 32;
 
+const PAGE: usize = 4096;
+
 /// The most results that are worked on at a time.
 pub const MAX_STATES: usize = 2048;
 
@@ -131,7 +133,7 @@ impl Folder {
             takes_short_rows: F::REPEATS,
             start: start::<F>,
             rows: rows::<F>,
-            columns: columns::<F>,
+            columns: joined_columns::<F>,
             merge: merge::<F>,
             finish: finish::<F>,
         }
@@ -276,7 +278,6 @@ unsafe fn short_rows<F: Fold, const N: usize>(batch: &Batch) {
         // SAFETY: the batch holds this row, in which each vector lies, and a state for it.
         unsafe {
             let values = values.offset(row as isize * pitch).cast::<F::Item>();
-            simd::prefetch(values.cast::<u8>().wrapping_add(32 * LINE));
             let (mut lanes, mut first) = ([F::neutral(); N], N);
             for (at, lane) in lanes.iter_mut().enumerate() {
                 *lane = F::join(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
@@ -332,6 +333,38 @@ fn in_lanes<F: Fold>(state: F::State, values: &[F::Item]) -> F::State {
     F::merge(state, part)
 }
 
+/// As [`columns`], but reads short rows that follow each other as a few long ones.
+unsafe fn joined_columns<F: Fold>(batch: &Batch) {
+    const LONG: usize = 256;
+
+    let Batch { len, pitch, rows, .. } = *batch;
+    let joined = (LONG / len).min(rows / 8);
+    if joined < 4 || pitch != (len * size_of::<F::Item>()) as isize {
+        // SAFETY: the contract is the same.
+        return unsafe { columns::<F>(batch) };
+    }
+    let Aligned(wide) = &mut Aligned([F::widen(F::neutral()); LONG]);
+    let (states, done) = (wide.as_mut_ptr().cast(), rows / joined * joined);
+    let (long_len, long_pitch) = (joined * len, joined as isize * pitch);
+    // SAFETY: the long rows are the first `done` of the batch, which has no gaps, and `wide` has a
+    // state for each of their columns.
+    unsafe {
+        columns::<F>(&Batch {
+            len: long_len,
+            pitch: long_pitch,
+            rows: rows / joined,
+            states,
+            ..*batch
+        });
+        let values = batch.values.offset(done as isize * pitch);
+        columns::<F>(&Batch { values, rows: rows - done, ..*batch });
+        let states = slice::from_raw_parts_mut(batch.states.cast::<F::State>(), len);
+        for row in wide[..long_len].chunks(len) {
+            states.iter_mut().zip(row).for_each(|(state, &more)| *state = F::merge(*state, more));
+        }
+    }
+}
+
 vectorised! {
     unsafe fn columns<F: Fold>(batch: &Batch) {
         /// The rows that a part takes. A value meets at most 14 roundings in it.
@@ -375,6 +408,16 @@ unsafe fn add_rows<F: Fold, S: Copy>(
     add: impl Fn(S, F::Part) -> S,
 ) {
     let pitch = batch.pitch;
+    // The processor's prefetcher follows one stream in a page, so near rows are taken far apart.
+    let apart = rows.len() / 8;
+    if pitch.unsigned_abs() < PAGE && apart > 1 {
+        for row in rows.start..rows.start + apart {
+            let top = batch.values.wrapping_offset(row as isize * pitch).cast();
+            // SAFETY: the eighth of these rows is before `rows.start + 8 * apart`.
+            unsafe { add_group::<F, S, 8>(totals, top, apart as isize * pitch, &add) };
+        }
+        rows.start += 8 * apart;
+    }
     while !rows.is_empty() {
         let top = batch.values.wrapping_offset(rows.start as isize * pitch).cast::<F::Item>();
         // The processor's prefetcher takes a few lines to find each new row.

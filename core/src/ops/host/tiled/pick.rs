@@ -16,9 +16,9 @@ pub trait Keyed: Copy {
 
     /// The key for finding the greatest value, or without `MAX` the least.
     fn key<const MAX: bool>(self) -> Self::Key;
-    fn from_key(key: Self::Key) -> Self;
+    fn from_key<const MAX: bool>(key: Self::Key) -> Self;
 
-    /// As `key`, but the same for both zeros of a float.
+    /// As `key`, but the same for both zeros of a float, and for all NaNs.
     #[inline(always)]
     fn rank<const MAX: bool>(self) -> Self::Key {
         self.key::<MAX>()
@@ -36,7 +36,7 @@ macro_rules! integers {
             }
 
             #[inline(always)]
-            fn from_key(key: Self) -> Self {
+            fn from_key<const MAX: bool>(key: Self) -> Self {
                 key
             }
         }
@@ -54,7 +54,7 @@ impl Keyed for Mask {
     }
 
     #[inline(always)]
-    fn from_key(key: u8) -> Self {
+    fn from_key<const MAX: bool>(key: u8) -> Self {
         Self::from(key != 0)
     }
 }
@@ -64,24 +64,28 @@ macro_rules! floats {
         impl Keyed for $ty {
             type Key = $key;
 
+            // In the total order, NaNs lie at both ends. A shift wraps the losing ones around.
             #[inline(always)]
             fn key<const MAX: bool>(self) -> $key {
-                let bits = self.to_bits() as $key;
-                match bits & <$key>::MAX > Self::INFINITY.to_bits() as $key {
-                    true => if MAX { <$key>::MAX } else { <$key>::MIN },
-                    false => bits ^ (bits >> (<$key>::BITS - 1) & <$key>::MAX),
-                }
+                let (bits, nans) = (self.to_bits() as $key, (1 << (Self::MANTISSA_DIGITS - 1)) - 1);
+                let ordered = bits ^ (bits >> (<$key>::BITS - 1) & <$key>::MAX);
+                ordered.wrapping_sub(if MAX { nans } else { -nans })
             }
 
             #[inline(always)]
-            fn from_key(key: $key) -> Self {
-                Self::from_bits((key ^ (key >> (<$key>::BITS - 1) & <$key>::MAX)) as _)
+            fn from_key<const MAX: bool>(key: $key) -> Self {
+                let nans = (1 << (Self::MANTISSA_DIGITS - 1)) - 1;
+                let ordered = key.wrapping_add(if MAX { nans } else { -nans });
+                Self::from_bits((ordered ^ (ordered >> (<$key>::BITS - 1) & <$key>::MAX)) as _)
             }
 
             #[inline(always)]
             fn rank<const MAX: bool>(self) -> $key {
-                let key = self.key::<MAX>();
-                key + <$key>::from(key < 0)
+                let bits = self.to_bits() as $key;
+                match bits & <$key>::MAX {
+                    size if size > Self::INFINITY.to_bits() as $key => !worst::<$key, MAX>(),
+                    size => if bits < 0 { -size } else { size },
+                }
             }
         }
     )*};
@@ -144,7 +148,7 @@ impl<T: Keyed, const MAX: bool> Fold for Extreme<T, MAX> {
 
     #[inline(always)]
     fn finish(state: T::Key, _: f64) -> T {
-        T::from_key(state)
+        T::from_key::<MAX>(state)
     }
 }
 

@@ -27,6 +27,9 @@ const STAGED_BYTES: usize = 4 << 10;
 /// The bytes in a tile that is read where it lies.
 const DIRECT_BYTES: usize = 128 << 10;
 
+/// The fewest elements in short rows that are worth joining.
+const JOINED: usize = 2048;
+
 /// Reduces the values of `program`, or without one the only input, to `target` with extents `kept`.
 ///
 /// # Safety
@@ -55,6 +58,15 @@ pub unsafe fn reduce(
     let staged = inputs.iter().map(|input| input.size).sum::<usize>() + folder.item;
     let long = 32.max(128 / folder.item).min(TILE_BYTES / 2 / staged);
     let long_row = if folder.takes_short_rows { VECTOR / folder.item } else { long };
+    // Many short rows with no gap are read as a few long ones.
+    let joins = grid.rank.checked_sub(2).is_some_and(|first| {
+        let extents = &grid.extents[..grid.rank];
+        is_kept[first..grid.rank] == [false, true]
+            && extents[first] * extents[first + 1] >= JOINED
+            && heads[0].is_packed(first, extents)
+    });
+    let long =
+        if joins && folder.item >= 4 && program.is_none() && !folder.locates { 1 } else { long };
     let order = shape_tiles(&mut grid, &is_kept, (long, long_row), |grid, run| {
         let is_direct = program.is_none() && heads[0].is_packed(run.start, &grid.block[..run.end]);
         match program {
