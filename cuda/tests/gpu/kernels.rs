@@ -1,8 +1,5 @@
 //! Launches of C++ kernels.
 
-use std::alloc::{GlobalAlloc, System};
-use std::cell::Cell;
-
 use tenspan_cuda::kernel::{Grid, In, Kernel, Out, Ptr, Size, Source};
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{CudaError, Device, Flag, Gpu};
@@ -186,41 +183,18 @@ fn fault_a_checked_index_traps() {
     assert!(matches!(CudaError::of(&error), Some(CudaError::Fault { .. })), "{error}");
 }
 
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: each call goes to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: std::alloc::Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
 #[test]
 #[ignore = "needs a GPU"]
 fn a_launch_allocates_nothing() {
     let gpu = Gpu::open(0).unwrap();
     let axpy = Axpy::<f32, Line>::compile(&gpu, SOURCE, "axpy").unwrap();
     let (x, mut y) = (line(&gpu, &[1.0; 9]), line(&gpu, &[0.0; 9]));
-    let before = ALLOCATIONS.get();
-    assert!(before > 0);
-    for _ in 0..100 {
-        // SAFETY: the lines are equally long.
-        unsafe { axpy.launch((1.0, &x, &mut y)) }.unwrap();
-    }
-    assert_eq!(ALLOCATIONS.get(), before);
+    let heap = allocation_counter::measure(|| {
+        for _ in 0..100 {
+            // SAFETY: the lines are equally long.
+            unsafe { axpy.launch((1.0, &x, &mut y)) }.unwrap();
+        }
+    });
+    assert_eq!(heap.count_total, 0);
     assert_eq!(values(&y), [100.0; 9]);
 }

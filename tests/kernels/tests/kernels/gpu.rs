@@ -66,6 +66,18 @@ fn launches_on_other_streams_are_ordered() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn only_the_first_launch_allocates() -> Result<()> {
+    let (gpu, shape) = (Gpu::open(0)?, (9usize,));
+    let (x, mut y) = (gpu.put(&Tensor::full(shape, 1f32)?)?, gpu.zeros::<f32, _>(shape)?);
+    let mut launch = || safe::saxpy::launch(1.0, x.view(), y.view_mut()).unwrap();
+    launch();
+    assert_eq!(allocation_counter::measure(|| (0..99).for_each(|_| launch())).count_total, 0);
+    assert_eq!(gpu.get(&y)?, [100.0; 9]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn a_kernel_outside_the_library_is_refused() -> Result<()> {
     #[kernel]
     fn local(mut out: Slot<u8, shape![1]>) {
