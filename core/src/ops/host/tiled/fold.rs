@@ -273,20 +273,33 @@ vectorised! {
 /// Folds rows of at least `N` values in whole vectors, of which the last overlaps the one before.
 #[inline(always)]
 unsafe fn short_rows<F: Fold, const N: usize>(batch: &Batch) {
+    // SAFETY: the contract is the same, and these vectors start inside a row.
+    unsafe {
+        match (batch.len - 1) / N {
+            0 | 1 => rows_of_vectors::<F, N>(batch, 1),
+            2 => rows_of_vectors::<F, N>(batch, 2),
+            whole => rows_of_vectors::<F, N>(batch, whole),
+        }
+    }
+}
+
+/// [`short_rows`], for rows that `whole` vectors and a last one cover.
+#[inline(always)]
+unsafe fn rows_of_vectors<F: Fold, const N: usize>(batch: &Batch, whole: usize) {
     let Batch { values, pitch, rows, len, states, .. } = *batch;
     for row in 0..rows {
         // SAFETY: the batch holds this row, in which each vector lies, and a state for it.
         unsafe {
             let values = values.offset(row as isize * pitch).cast::<F::Item>();
-            let (mut lanes, mut first) = ([F::neutral(); N], N);
+            simd::prefetch(values.cast::<u8>().wrapping_add(PAGE));
+            let mut lanes = [F::neutral(); N];
             for (at, lane) in lanes.iter_mut().enumerate() {
                 *lane = F::join(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
             }
-            while first + N < len {
+            for vector in 1..whole {
                 for (at, lane) in lanes.iter_mut().enumerate() {
-                    *lane = F::join(*lane, F::lift(*values.add(first + at)));
+                    *lane = F::join(*lane, F::lift(*values.add(vector * N + at)));
                 }
-                first += N;
             }
             let mut part = F::neutral();
             for lane in lanes {
