@@ -34,6 +34,9 @@ pub(super) use vectorised;
 /// The bytes in a cache line.
 pub const LINE: usize = 64;
 
+/// The bytes in a page.
+pub const PAGE: usize = 4096;
+
 /// A buffer on the stack that starts a cache line. A vector store across two pages is very slow.
 #[repr(C, align(64))]
 pub struct Aligned<T>(pub T);

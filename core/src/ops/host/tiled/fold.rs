@@ -1,15 +1,16 @@
-//! The inner loops of reductions, and the rules for sums.
+//! What the inner loops of a reduction work on and with, and the rules for sums.
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
-use core::ops::Range;
 use core::slice;
 
 use half::{bf16, f16};
 
+use super::columns::joined_columns;
 use super::pick::{Extreme, locator};
+use super::rows::rows;
 use crate::element::{BinaryOp, DType, Mask, Scalar};
-use crate::ops::host::simd::{self, Aligned, LINE, vectorised};
+use crate::ops::host::simd::{self, vectorised};
 use crate::ops::space::Reduction;
 
 /// Rows of packed values, and the states that they are folded into.
@@ -20,6 +21,8 @@ pub struct Batch {
     pub pitch: isize,
     pub rows: usize,
     pub len: usize,
+    /// Whether the values lie in a tensor that is too large for the caches.
+    pub is_far: bool,
     /// Packed: one for each row, or one for each column.
     pub states: *mut u8,
     /// For `argmin` and `argmax`: the best position so far for each state, the position of the
@@ -46,8 +49,6 @@ impl Batch {
 
 /// The bytes in a vector.
 pub const VECTOR: usize = 32;
-
-const PAGE: usize = 4096;
 
 /// The most results that are worked on at a time.
 pub const MAX_STATES: usize = 2048;
@@ -239,235 +240,4 @@ vectorised! {
             unsafe { out.add(at).write(F::finish(*states.add(at), divisor)) };
         }
     }
-}
-
-vectorised! {
-    unsafe fn rows<F: Fold>(batch: &Batch) {
-        if const { F::REPEATS } && (VECTOR..8 * VECTOR).contains(&(batch.len * size_of::<F::Item>())) {
-            // SAFETY: the contract is the same, and a row fills a vector.
-            return unsafe {
-                match const { VECTOR / size_of::<F::Item>() } {
-                    32 => short_rows::<F, 32>(batch),
-                    16 => short_rows::<F, 16>(batch),
-                    8 => short_rows::<F, 8>(batch),
-                    _ => short_rows::<F, 4>(batch),
-                }
-            };
-        }
-        for row in 0..batch.rows {
-            // SAFETY: the batch holds this row, and a state for it.
-            let (values, state) =
-                unsafe { (batch.row(row), &mut *batch.states.cast::<F::State>().add(row)) };
-            let mut total = *state;
-            for values in values.chunks(F::SPAN) {
-                total = match const { F::ROUNDS } {
-                    true => in_lanes::<F>(total, values),
-                    false => F::merge(total, F::widen(in_any_order::<F>(values))),
-                };
-            }
-            *state = total;
-        }
-    }
-}
-
-/// Folds rows of at least `N` values in whole vectors, of which the last overlaps the one before.
-#[inline(always)]
-unsafe fn short_rows<F: Fold, const N: usize>(batch: &Batch) {
-    // SAFETY: the contract is the same, and these vectors start inside a row.
-    unsafe {
-        match (batch.len - 1) / N {
-            0 | 1 => rows_of_vectors::<F, N>(batch, 1),
-            2 => rows_of_vectors::<F, N>(batch, 2),
-            whole => rows_of_vectors::<F, N>(batch, whole),
-        }
-    }
-}
-
-/// [`short_rows`], for rows that `whole` vectors and a last one cover.
-#[inline(always)]
-unsafe fn rows_of_vectors<F: Fold, const N: usize>(batch: &Batch, whole: usize) {
-    let Batch { values, pitch, rows, len, states, .. } = *batch;
-    for row in 0..rows {
-        // SAFETY: the batch holds this row, in which each vector lies, and a state for it.
-        unsafe {
-            let values = values.offset(row as isize * pitch).cast::<F::Item>();
-            simd::prefetch(values.cast::<u8>().wrapping_add(PAGE));
-            let mut lanes = [F::neutral(); N];
-            for (at, lane) in lanes.iter_mut().enumerate() {
-                *lane = F::join(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
-            }
-            for vector in 1..whole {
-                for (at, lane) in lanes.iter_mut().enumerate() {
-                    *lane = F::join(*lane, F::lift(*values.add(vector * N + at)));
-                }
-            }
-            let mut part = F::neutral();
-            for lane in lanes {
-                part = F::join(part, lane);
-            }
-            let state = states.cast::<F::State>().add(row);
-            *state = F::merge(*state, F::widen(part));
-        }
-    }
-}
-
-#[inline(always)]
-fn in_any_order<F: Fold>(values: &[F::Item]) -> F::Part {
-    let mut part = F::neutral();
-    for &value in values {
-        part = F::join(part, F::lift(value));
-    }
-    part
-}
-
-/// Folds at most `SPAN` values into `state`, in a fixed order that suits vectors of 8 lanes.
-#[inline(always)]
-fn in_lanes<F: Fold>(state: F::State, values: &[F::Item]) -> F::State {
-    let (eights, rest) = values.as_chunks::<8>();
-    let (blocks, eights) = eights.as_chunks::<4>();
-    let mut lanes = [F::neutral(); 8];
-    for [a, b, c, d] in blocks {
-        for at in 0..8 {
-            let low = F::join(F::lift(a[at]), F::lift(b[at]));
-            let high = F::join(F::lift(c[at]), F::lift(d[at]));
-            lanes[at] = F::join(lanes[at], F::join(low, high));
-        }
-    }
-    for eight in eights {
-        for at in 0..8 {
-            lanes[at] = F::join(lanes[at], F::lift(eight[at]));
-        }
-    }
-    // Left to see the next step, the compiler would keep the lanes in pairs.
-    let [a, b, c, d, e, f, g, h] = core::hint::black_box(lanes);
-    let low = F::join(F::join(a, b), F::join(c, d));
-    let high = F::join(F::join(e, f), F::join(g, h));
-    let part = F::merge(F::widen(F::join(low, high)), F::widen(in_any_order::<F>(rest)));
-    F::merge(state, part)
-}
-
-/// As [`columns`], but reads short rows that follow each other as a few long ones.
-unsafe fn joined_columns<F: Fold>(batch: &Batch) {
-    const LONG: usize = 256;
-
-    let Batch { len, pitch, rows, .. } = *batch;
-    let joined = (LONG / len).min(rows / 8);
-    if joined < 4 || pitch != (len * size_of::<F::Item>()) as isize {
-        // SAFETY: the contract is the same.
-        return unsafe { columns::<F>(batch) };
-    }
-    let Aligned(wide) = &mut Aligned([F::widen(F::neutral()); LONG]);
-    let (states, done) = (wide.as_mut_ptr().cast(), rows / joined * joined);
-    let (long_len, long_pitch) = (joined * len, joined as isize * pitch);
-    // SAFETY: the long rows are the first `done` of the batch, which has no gaps, and `wide` has a
-    // state for each of their columns.
-    unsafe {
-        columns::<F>(&Batch {
-            len: long_len,
-            pitch: long_pitch,
-            rows: rows / joined,
-            states,
-            ..*batch
-        });
-        let values = batch.values.offset(done as isize * pitch);
-        columns::<F>(&Batch { values, rows: rows - done, ..*batch });
-        let states = slice::from_raw_parts_mut(batch.states.cast::<F::State>(), len);
-        for row in wide[..long_len].chunks(len) {
-            states.iter_mut().zip(row).for_each(|(state, &more)| *state = F::merge(*state, more));
-        }
-    }
-}
-
-vectorised! {
-    unsafe fn columns<F: Fold>(batch: &Batch) {
-        /// The rows that a part takes. A value meets at most 14 roundings in it.
-        const ROWS: usize = 32;
-
-        // SAFETY: the batch holds a state for each column, apart from its values.
-        let states = unsafe { slice::from_raw_parts_mut(batch.states.cast(), batch.len) };
-        if const { size_of::<F::State>() <= 2 * size_of::<F::Item>() } {
-            let add = |state, part| F::merge(state, F::widen(part));
-            // SAFETY: the batch holds these rows.
-            return unsafe { add_rows::<F, _>(states, batch, 0..batch.rows, add) };
-        }
-        // In one loop with the narrow values, such wide states would leave the vectors mostly empty.
-        let mut parts = Aligned([const { MaybeUninit::uninit() }; MAX_STATES]);
-        for first in (0..batch.rows).step_by(ROWS) {
-            let parts = &mut parts.0[..batch.len];
-            parts.fill(MaybeUninit::new(F::neutral()));
-            // SAFETY: the parts are filled, and the batch holds these rows.
-            let parts = unsafe {
-                let parts = parts.assume_init_mut();
-                add_rows::<F, _>(parts, batch, first..batch.rows.min(first + ROWS), F::join);
-                parts
-            };
-            for (state, part) in states.iter_mut().zip(parts) {
-                *state = F::merge(*state, F::widen(*part));
-            }
-        }
-    }
-}
-
-/// Joins up to 8 rows at a time, and passes the part of each column to `add` with its total.
-///
-/// # Safety
-///
-/// The batch holds those rows, each as long as `totals`.
-#[inline(always)]
-unsafe fn add_rows<F: Fold, S: Copy>(
-    totals: &mut [S],
-    batch: &Batch,
-    mut rows: Range<usize>,
-    add: impl Fn(S, F::Part) -> S,
-) {
-    let pitch = batch.pitch;
-    // The processor's prefetcher follows one stream in a page, so near rows are taken far apart.
-    let apart = rows.len() / 8;
-    if pitch.unsigned_abs() < PAGE && apart > 1 {
-        for row in rows.start..rows.start + apart {
-            let top = batch.values.wrapping_offset(row as isize * pitch).cast();
-            // SAFETY: the eighth of these rows is before `rows.start + 8 * apart`.
-            unsafe { add_group::<F, S, 8>(totals, top, apart as isize * pitch, &add) };
-        }
-        rows.start += 8 * apart;
-    }
-    while !rows.is_empty() {
-        let top = batch.values.wrapping_offset(rows.start as isize * pitch).cast::<F::Item>();
-        // The processor's prefetcher takes a few lines to find each new row.
-        if pitch.unsigned_abs() >= 16 * LINE {
-            for line in 0..8 * 4 {
-                let row = top.wrapping_byte_offset((8 + line % 8) * pitch).cast::<u8>();
-                simd::prefetch(row.wrapping_offset(line / 8 * LINE as isize));
-            }
-        }
-        // SAFETY: the caller vouches for the rows.
-        rows.start += unsafe {
-            match rows.len() {
-                8.. => add_group::<F, S, 8>(totals, top, pitch, &add),
-                3.. => add_group::<F, S, 3>(totals, top, pitch, &add),
-                _ => add_group::<F, S, 1>(totals, top, pitch, &add),
-            }
-        };
-    }
-}
-
-/// [`add_rows`] for the `N` rows from `top` on. It returns `N`.
-#[inline(always)]
-unsafe fn add_group<F: Fold, S: Copy, const N: usize>(
-    totals: &mut [S],
-    top: *const F::Item,
-    pitch: isize,
-    add: impl Fn(S, F::Part) -> S,
-) -> usize {
-    for (at, total) in totals.iter_mut().enumerate() {
-        // SAFETY: the caller vouches for the rows.
-        unsafe {
-            let mut part = F::lift(*top.add(at));
-            for row in 1..N as isize {
-                part = F::join(part, F::lift(*top.add(at).byte_offset(row * pitch)));
-            }
-            *total = add(*total, part);
-        }
-    }
-    N
 }

@@ -5,12 +5,14 @@
 //! compiled for each expression, and everything else here once.
 
 mod assign;
+mod columns;
 mod feed;
 mod fold;
 mod grid;
 mod pick;
 mod program;
 mod reduce;
+mod rows;
 mod threads;
 mod traffic;
 

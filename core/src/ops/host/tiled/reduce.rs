@@ -27,6 +27,9 @@ const STAGED_BYTES: usize = 4 << 10;
 /// The bytes in a tile that is read where it lies.
 const DIRECT_BYTES: usize = 128 << 10;
 
+/// A smaller input is read faster with no prefetches.
+const FAR_BYTES: usize = 8 << 20;
+
 /// The fewest elements in short rows that are worth joining.
 const JOINED: usize = 2048;
 
@@ -263,6 +266,7 @@ impl Job<'_> {
         let like = Operand { size: folder.item, align: folder.item, ..self.target };
         let computed = self.program.map(|program| (program, arena.tile(grid, &like)));
         let is_direct = computed.is_none() && self.lead.is_packed(grid.run, grid.block());
+        let is_far = is_direct && self.lead.footprint(&grid.extents) >= FAR_BYTES;
         let mut scout = Scout::new(grid, &self.lead).filter(|_| !is_direct);
 
         let mut next = grid.tile(tiles.start);
@@ -292,7 +296,8 @@ impl Job<'_> {
                         advance(row, rows);
                     }
                 }
-                self.fold_tile(&tile, &computed.map_or_else(|| feeds.first(), |it| it.1), states);
+                let values = computed.map_or_else(|| feeds.first(), |it| it.1);
+                self.fold_tile(&tile, (&values, is_far), states);
             }
             if (number + 1).is_multiple_of(depth) {
                 finish(states, &tile);
@@ -305,7 +310,12 @@ impl Job<'_> {
     /// # Safety
     ///
     /// The values are readable and of the folder's type, and the states are started.
-    unsafe fn fold_tile(&self, tile: &Tile, values: &Operand, [states, positions]: &mut States) {
+    unsafe fn fold_tile(
+        &self,
+        tile: &Tile,
+        (values, is_far): (&Operand, bool),
+        [states, positions]: &mut States,
+    ) {
         let Self { grid, folder, slots, .. } = self;
         let keeps_run = slots[grid.run] != 0;
         // The axis before the run gives the rows of a batch, if it is of the other kind.
@@ -323,6 +333,7 @@ impl Job<'_> {
                 pitch: across.map_or(0, |axis| values.strides[axis]),
                 rows: across.map_or(1, |axis| tile.shape[axis]),
                 len: grid.run_len(&tile.shape),
+                is_far,
                 states: states.as_mut_ptr().cast::<u8>().wrapping_add(slot * folder.state),
                 positions: positions.as_mut_ptr().wrapping_add(slot).cast(),
                 position: (corner + offset(index, &self.position.strides)) as i64,
