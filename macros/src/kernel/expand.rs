@@ -56,10 +56,10 @@ pub fn expand(root: &Path, kernel: &Kernel) -> TokenStream {
         #visibility enum #name {}
 
         // An item is evaluated by `cargo check`, and even if the kernel is never launched.
-        const _: &#root::backend::Entry = #name::__ENTRY;
+        const _: #root::backend::Entry = #name::__ENTRY;
 
         impl #name {
-            const __ENTRY: &'static #root::backend::Entry = &#entry;
+            const __ENTRY: #root::backend::Entry = #entry;
 
             /// The PTX of all kernels in this crate, if `tenspan-build` has made it.
             #[allow(dead_code)]
@@ -90,7 +90,7 @@ pub fn expand(root: &Path, kernel: &Kernel) -> TokenStream {
 }
 
 fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStream) -> TokenStream {
-    let Kernel { visibility, unsafety, parameters, .. } = kernel;
+    let Kernel { visibility, unsafety, name, parameters, .. } = kernel;
     let declared = parameters.iter().filter_map(|Parameter { ty, argument, .. }| {
         let argument = argument.as_ref()?;
         Some(
@@ -119,6 +119,11 @@ fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStre
             quote!(::core::option::Option::None),
         ),
     };
+    // A GPU knows a kernel by this address, and a constant may have another at each call.
+    let entry = quote!({
+        static __ENTRY: #root::backend::Entry = #name::__ENTRY;
+        &__ENTRY
+    });
     let unsafety = unsafety.map(|_| quote!(unsafe));
     quote! {
         #[doc = #docs]
@@ -128,7 +133,7 @@ fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStre
             #first #(#declared),*
         ) -> #root::Result<()> {
             // SAFETY: the entry is this kernel's, and this function is unsafe if the kernel is.
-            unsafe { #root::backend::launch::<#list, __M>(Self::__ENTRY, #given, #arguments, #thread) }
+            unsafe { #root::backend::launch::<#list, __M>(#entry, #given, #arguments, #thread) }
         }
     }
 }
