@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tenspan::{MemoryKind, Result};
 
-use super::Capture;
+use super::{Capture, Shelf};
 use crate::alloc::{Allocator, Arena, Direct, Pool};
 use crate::driver::{self, Context, DriverError, Properties, StreamHandle};
 use crate::error::{CudaError, During};
@@ -36,14 +36,11 @@ struct Allocators {
 
 /// What all handles to one GPU share.
 struct Shared {
-    caches: Caches,
+    /// One value for each type.
+    caches: Shelf<Box<dyn Any + Send + Sync>>,
     defaults: Allocators,
     context: Context,
 }
-
-/// One value for each type, in a list that only grows, so that reading takes no lock.
-#[derive(Default)]
-struct Caches(OnceLock<Box<(Box<dyn Any + Send + Sync>, Caches)>>);
 
 static OPEN: Mutex<Vec<(u32, Weak<Shared>)>> = Mutex::new(Vec::new());
 
@@ -73,7 +70,7 @@ impl Shared {
             pinned: arena(MemoryKind::Pinned),
             mapped: arena(MemoryKind::Mapped),
         };
-        let shared = Arc::new(Self { caches: Caches::default(), defaults, context });
+        let shared = Arc::new(Self { caches: Shelf::default(), defaults, context });
         open.retain(|it| it.0 != ordinal);
         open.push((ordinal, Arc::downgrade(&shared)));
         Ok(shared)
@@ -217,14 +214,7 @@ impl Gpu {
     /// and no tensor: that cycle would never be freed.
     #[inline]
     pub(crate) fn cache<T: Any + Default + Send + Sync>(&self) -> &T {
-        let mut list = &self.0.shared.caches;
-        loop {
-            let node = list.0.get_or_init(|| Box::new((Box::new(T::default()), Caches::default())));
-            match node.0.downcast_ref() {
-                Some(value) => return value,
-                None => list = &node.1,
-            }
-        }
+        self.0.shared.caches.find_or_add(|it| it.downcast_ref(), || Box::new(T::default()))
     }
 }
 

@@ -6,6 +6,7 @@ mod flag;
 mod gpu;
 mod kinds;
 mod queue;
+mod shelf;
 
 pub(crate) use allocation::Record;
 pub use allocation::{Allocation, Handle};
@@ -14,3 +15,4 @@ pub use flag::Flag;
 pub use gpu::Gpu;
 pub use kinds::{AnyMemory, Device, GpuMemory, Mapped, PageLocked, Pinned};
 pub(crate) use queue::{Queue, Use};
+pub(crate) use shelf::Shelf;
