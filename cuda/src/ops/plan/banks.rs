@@ -125,13 +125,34 @@ fn passes(offsets: &[u32; 32], size: usize, swizzle: usize) -> usize {
     let mask = if swizzle == 0 { 0 } else { 0x70 };
     let words = offsets.map(|offset| (offset ^ (offset >> swizzle & mask)) / 4);
     let busiest = |words: &[u32]| {
-        // A bit for each line that a bank serves. Lines that share a bit only blur the estimate.
-        let mut banks = [0u64; 32];
-        for &word in words {
-            banks[word as usize % 32] |= 1 << (word / 32 % 61);
+        // The different words of each bank, as a list through `before`. Positions count from 1.
+        let (mut latest, mut before, mut most) = ([0u8; 32], [0u8; 32], 0);
+        for (at, &word) in words.iter().enumerate() {
+            let bank = word as usize % 32;
+            let (mut other, mut count) = (usize::from(latest[bank]), 1);
+            while other != 0 && words[other - 1] != word {
+                (other, count) = (before[other - 1].into(), count + 1);
+            }
+            if other == 0 {
+                (before[at], latest[bank], most) = (latest[bank], at as u8 + 1, most.max(count));
+            }
         }
-        banks.iter().map(|lines| lines.count_ones() as usize).max().unwrap_or(0)
+        most
     };
     // Eight-byte loads go half a warp at a time.
     words.chunks(if size == 8 { 16 } else { 32 }).map(busiest).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::passes;
+
+    #[test]
+    fn each_different_word_of_a_bank_takes_a_pass() {
+        let apart = |step: u32| passes(&std::array::from_fn(|at| at as u32 * step), 1, 0);
+        assert_eq!([0, 1, 4, 8, 64, 132].map(apart), [1, 1, 1, 2, 16, 1]);
+        for lines in 1..=128 {
+            assert_eq!(apart(128 * lines), 32, "{lines} lines apart");
+        }
+    }
 }
