@@ -16,6 +16,7 @@ mod rust;
 mod signature;
 mod source;
 mod typed;
+mod written;
 
 pub(crate) use module::Module;
 pub(crate) use nvrtc::{Arch, Binary};

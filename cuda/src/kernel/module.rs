@@ -26,12 +26,18 @@ pub(crate) struct Module {
 #[derive(Default)]
 struct Modules(Mutex<HashMap<Key, Arc<Mutex<Option<Arc<Module>>>>>>);
 
+impl Arch {
+    pub fn of(gpu: &Gpu) -> Self {
+        let (major, minor) = gpu.compute_capability();
+        Self(10 * major + minor)
+    }
+}
+
 impl Module {
     /// Finds `source` in memory or on disk, or else compiles it. `names` are C++ expressions, such
     /// as `copy<float, 4>`, to instantiate; an `extern "C"` kernel needs none.
     pub fn build(gpu: &Gpu, source: &Source, names: &[String]) -> Result<Arc<Self>> {
-        let (major, minor) = gpu.compute_capability();
-        let (nvrtc, arch) = (Nvrtc::get()?, Arch(10 * major + minor));
+        let (nvrtc, arch) = (Nvrtc::get()?, Arch::of(gpu));
         let compile = || nvrtc.compile(source, names, arch);
         let Some(key) = Key::new(source, names, arch, nvrtc.version()) else {
             let binary = compile()?;

@@ -7,7 +7,8 @@ use std::fmt::Write;
 
 use super::cpp::{Declarations, is_identifier, is_kernel_name};
 use super::declared::Declared;
-use super::{KernelError, Source};
+use super::written::Written;
+use super::{Arch, KernelError, Source};
 
 /// The text of `tenspan.cuh`, for a build with nvcc. [`Kernel::compile`](super::Kernel::compile)
 /// supplies it unasked.
@@ -16,6 +17,9 @@ const SIGNATURE: &str = include_str!("../../include/signature.cuh");
 
 /// How the compiler prints `_`.
 const DYNAMIC: &str = "-9223372036854775808LL";
+
+/// The file name under which the compiler reports the lines of a probe.
+const PROBE: &str = "tenspan-probe";
 
 pub(super) struct Program<'a> {
     pub source: Source,
@@ -61,20 +65,20 @@ impl<'a> Program<'a> {
     }
 
     /// Restates a failure of the check, which the compiler reports as a trace through templates.
-    pub fn explain(&self, error: KernelError) -> KernelError {
+    pub fn explain(&self, error: KernelError, arch: Arch) -> KernelError {
         let KernelError::Compile { file, log } = error else { return error };
         let log = log.replace(DYNAMIC, "_");
         // After a mistake in the user's own lines, the check fails for no reason of its own.
         let first = log.lines().find(|line| line.contains("): error") || line.contains(" error: "));
         let ours =
             |line: &&str| line.starts_with("tenspan/sig") || line.starts_with("__nv_name_map");
-        let mismatch = first.filter(ours).and_then(|first| self.mismatch(first, &log));
+        let mismatch = first.filter(ours).and_then(|first| self.mismatch(first, &log, arch));
         mismatch.unwrap_or(KernelError::Compile { file, log })
     }
 
-    fn mismatch(&self, first: &str, log: &str) -> Option<KernelError> {
+    fn mismatch(&self, first: &str, log: &str, arch: Arch) -> Option<KernelError> {
         let kernel = self.kernel.to_owned();
-        let written = written_parameters(self.source.code(), self.kernel);
+        let written = Written::find(self.source.code(), self.kernel);
         if let Some(actual) = between(log, "[with CppCount=", ",") {
             let (expected, actual) = (self.types.len(), actual.parse().ok()?);
             return Some(KernelError::ParameterCount { kernel, expected, actual });
@@ -83,8 +87,8 @@ impl<'a> Program<'a> {
             let (position, cpp) = found.split_once(", Cpp=")?;
             let position: usize = position.parse().ok()?;
             let rust = short(self.types.get(position.checked_sub(1)?)?);
-            let written = written.filter(|list| list.len() == self.types.len());
-            let name = written.and_then(|list| parameter_name(&list[position - 1]));
+            let written = written.filter(|it| it.parameters.len() == self.types.len());
+            let name = written.and_then(|it| it.parameter(position - 1).1);
             return Some(KernelError::Parameter { kernel, position, name, cpp: short(cpp), rust });
         }
         if !first.contains("no instance of overloaded function") {
@@ -96,13 +100,50 @@ impl<'a> Program<'a> {
                 reason,
             });
         }
-        let (written, mut parameters) = (written.unwrap_or_default(), String::new());
+        if let Some(written) = &written
+            && let Some(at) = self.odd_one_out(written, arch)
+        {
+            let ((cpp, name), rust) = (written.parameter(at), short(&self.types[at]));
+            return Some(KernelError::Parameter { kernel, position: at + 1, name, cpp, rust });
+        }
+        let (written, mut parameters) = (written.map_or(vec![], |it| it.parameters), String::new());
         for at in 0..self.types.len().max(written.len()) {
             let rust = self.types.get(at).map_or("nothing".into(), |it| format!("`{}`", short(it)));
             let cpp = written.get(at).map(|it| format!(", and `{it}` in C++")).unwrap_or_default();
             let _ = write!(parameters, "\n  parameter {} is {rust} in Rust{cpp}", at + 1);
         }
         Some(KernelError::NoInstance { kernel, parameters })
+    }
+
+    /// The last parameter of a template without which all the others fit.
+    ///
+    /// The compiler does not say where deduction failed. So this declares the template again with
+    /// each parameter left out, one to a line, and sees which lines draw no error.
+    fn odd_one_out(&self, written: &Written, arch: Arch) -> Option<usize> {
+        let (count, template) = (self.types.len(), written.template.as_ref()?);
+        if written.parameters.len() != count {
+            return None;
+        }
+        let given = self.kernel.find('<').map_or("", |at| &self.kernel[at..]);
+        let mut probes = format!("\n#line 1 \"{PROBE}\"\n");
+        // The last line leaves none out. It must fail, or the mistake is in no parameter.
+        for at in 0..=count {
+            let without =
+                |list: &[String]| [&list[..at], &list[count.min(at + 1)..]].concat().join(", ");
+            let (cpp, rust) = (without(&written.parameters), without(&self.types));
+            let header = template.needed_by(&cpp, given);
+            let _ = writeln!(
+                probes,
+                "template <{header}class = void> __device__ int tenspan_{at}(void (*)({cpp})); \
+                 static_assert(sizeof(tenspan_{at}{given}((void (*)({rust})) nullptr)));"
+            );
+        }
+        let source = self.source.clone().inserted(template.start, &probes);
+        let Err(KernelError::Compile { log, .. }) = super::compile(&source, &[], arch) else {
+            return None;
+        };
+        let fails = |at: usize| log.contains(&format!("{PROBE}({}): error", at + 1));
+        (0..count).rfind(|&at| !fails(at)).filter(|_| fails(count))
     }
 }
 
@@ -119,33 +160,4 @@ pub(super) fn short(full: &str) -> String {
         text = format!("{view}>").replace("Span<const ", "In<").replace("Span<", "Out<");
     }
     text
-}
-
-/// The parameters of a kernel as they stand in its source, if it is declared plainly and once.
-/// Only messages use this.
-fn written_parameters(code: &str, kernel: &str) -> Option<Vec<String>> {
-    let name = kernel.split('<').next()?.rsplit("::").next()?;
-    let lines: Vec<_> = code.lines().filter_map(|line| line.split("//").next()).collect();
-    let code = lines.join(" ");
-    let mut lists = code.split("__global__").skip(1).filter_map(|declaration| {
-        let head = declaration.split(['{', ';']).next()?;
-        let mut after = head.match_indices(name).map(|(at, _)| head.split_at(at));
-        after.find_map(|(before, rest)| {
-            let list = rest[name.len()..].trim_start().strip_prefix('(')?;
-            before.ends_with([' ', '\t']).then_some(list.rsplit_once(')')?.0)
-        })
-    });
-    let (list, None) = (lists.next()?, lists.next()) else { return None };
-    let mut depth = 0;
-    let parameters = list.split(|c| {
-        depth += i32::from(matches!(c, '<' | '(')) - i32::from(matches!(c, '>' | ')'));
-        c == ',' && depth == 0
-    });
-    let words = parameters.map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
-    Some(words.filter(|it| !it.is_empty()).collect())
-}
-
-fn parameter_name(written: &str) -> Option<String> {
-    let (_, last) = written.rsplit_once([' ', '*', '>'])?;
-    (is_identifier(last) && !super::cpp::is_reserved(last)).then(|| last.to_owned())
 }

@@ -63,6 +63,12 @@ impl Source {
         self
     }
 
+    /// With `text` put into the code at the byte `at`.
+    pub(super) fn inserted(mut self, at: usize, text: &str) -> Self {
+        self.code.to_mut().insert_str(at, text);
+        self
+    }
+
     pub(super) fn aliases(&self) -> impl Iterator<Item = (&str, DType)> {
         self.aliases.iter().map(|(name, dtype)| (&**name, *dtype))
     }

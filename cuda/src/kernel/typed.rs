@@ -74,7 +74,7 @@ impl<P> Kernel<P> {
     {
         let program = Program::new(source.into(), name, P::DECLARED)?;
         let compiled = super::compile(&program.source, &program.names, Arch(arch));
-        Ok(compiled.map(drop).map_err(|error| program.explain(error))?)
+        Ok(compiled.map(drop).map_err(|error| program.explain(error, Arch(arch)))?)
     }
 
     /// Loads the kernel `symbol` from PTX, a cubin or a fatbin.
@@ -196,7 +196,9 @@ impl Loaded {
         let module =
             Module::build(gpu, &program.source, &program.names).map_err(
                 |error| match CudaError::of(&error) {
-                    Some(CudaError::Kernel(inner)) => program.explain(inner.clone()).into(),
+                    Some(CudaError::Kernel(inner)) => {
+                        program.explain(inner.clone(), Arch::of(gpu)).into()
+                    }
                     _ => error,
                 },
             )?;

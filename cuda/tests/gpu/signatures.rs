@@ -84,10 +84,41 @@ fn a_template_takes_its_arguments_from_the_signature() {
     assert_eq!(verdict::<Scale<u8, u8, (), Strided>>(code, name), "ok");
     assert_eq!(
         verdict::<Scale<u8, f32, shape![_], Strided>>(code, name),
-        "no instance of kernel ops::scale<3> fits the Rust signature:
-  parameter 1 is `In<u8, Shape<_>, Strided>` in Rust, and `In<T, S, L> x` in C++
-  parameter 2 is `Out<f32, Shape<_>>` in Rust, and `Out<T, S> y` in C++"
+        "kernel ops::scale<3>: parameter 2 (y) is `Out<T, S>` in C++, but `Out<f32, Shape<_>>` in \
+         the Rust signature"
     );
+    // With no `<3>`, no parameter is to blame.
+    assert_eq!(
+        verdict::<Scale<u8, u8, shape![_], Strided>>(code, "ops::scale"),
+        "no instance of kernel ops::scale fits the Rust signature:
+  parameter 1 is `In<u8, Shape<_>, Strided>` in Rust, and `In<T, S, L> x` in C++
+  parameter 2 is `Out<u8, Shape<_>>` in Rust, and `Out<T, S> y` in C++"
+    );
+}
+
+#[test]
+fn the_parameter_that_does_not_fit_a_template_is_named() {
+    let code = "using Gain = float; /* größe: __global__ void add(int); */
+        template <typename T, // the element
+                  i64 N, class L = RowMajor>
+        __global__ void __launch_bounds__(256)
+        add(In<T, Shape<N>, L> a, In<T, Shape<N>> b, /* , */ Gain gain, Out<T, Shape<N>> sum) {}";
+    type Line<T, const N: usize = 4> = In<T, shape![{ N }]>;
+    type Sum = Out<f32, shape![4]>;
+    assert_eq!(verdict::<(Line<f32>, Line<f32>, f32, Sum)>(code, "add"), "ok");
+    for (message, blamed) in [
+        (verdict::<(Line<u8>, Line<f32>, f32, Sum)>(code, "add"), "1 (a) is `In<T, Shape<N>, L>`"),
+        (verdict::<(Sum, Line<f32>, f32, Sum)>(code, "add"), "1 (a) is `In<T, Shape<N>, L>`"),
+        (verdict::<(Line<f32>, Line<f32, 5>, f32, Sum)>(code, "add"), "2 (b) is `In<T, Shape<N>>`"),
+        (verdict::<(Line<f32>, Line<f32>, f64, Sum)>(code, "add"), "3 (gain) is `Gain`"),
+        (verdict::<(Line<f32>, Line<f32>, f32, Line<f32>)>(code, "add"), "4 (sum) is `Out<T, "),
+    ] {
+        assert!(message.starts_with(&format!("kernel add: parameter {blamed}")), "{message}");
+    }
+    let two_wrong = verdict::<(Line<u8>, Line<f32>, f64, Sum)>(code, "add");
+    assert!(two_wrong.starts_with("no instance of kernel add fits"), "{two_wrong}");
+    let one = "template <class S> __global__ void k(Out<u8, S> x) {}";
+    assert!(verdict::<(Sum,)>(one, "k").starts_with("kernel k: parameter 1 (x) is `Out<u8, S>`"));
 }
 
 #[test]
