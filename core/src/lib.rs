@@ -62,7 +62,7 @@ pub use element::{
     ArrayType, Bits, DType, Element, Field, FieldType, Float, Integer, Mask, Number, Scalar,
     StructType,
 };
-pub use error::{Error, Rejected, Result};
+pub use error::{Error, ErrorExtents, Rejected, Result};
 pub use half::{bf16, f16};
 #[cfg(feature = "dlpack")]
 pub use interop::dlpack;

@@ -75,7 +75,7 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
         request.expect_dtype(op, self.storage.dtype())?;
         let (left, right) = (self.storage.region.extents, request.region.extents);
         if right.get(1..) != left.get(1..) {
-            return Err(Error::ShapeMismatch { op, left, right });
+            return Err(Error::ShapeMismatch { op, left: left.into(), right: right.into() });
         }
         let rows = self.room(op, right[0])?;
         self.write(rows, |mut target| target.assign(request))

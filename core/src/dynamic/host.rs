@@ -89,7 +89,7 @@ impl<'a> DynView<'a> {
         let span = region.validate(op)?;
         let [start, end] = [span.start, span.end].map(|at| at as i128 + byte_offset as i128);
         if start < 0 || end > len as i128 {
-            return Err(Error::Outside { op, shape: extents, start, end, len });
+            return Err(Error::Outside { op, shape: extents.into(), start, end, len });
         }
         Ok(Self { region, name: None, holder: () })
     }
@@ -150,7 +150,13 @@ fn packed(
 ) -> Result<Region<()>> {
     let (packed, needed) = checked(op, dtype, shape)?;
     if needed != len {
-        return Err(Error::ByteLength { op, dtype, shape: packed.extents, needed, actual: len });
+        return Err(Error::ByteLength {
+            op,
+            dtype,
+            shape: packed.extents.into(),
+            needed,
+            actual: len,
+        });
     }
     Ok(region(address, dtype, packed, ()))
 }

@@ -95,8 +95,9 @@ impl<M: Memory> DynTensor<M> {
         allocate: impl FnOnce(Block) -> Result<M::Buffer>,
     ) -> Result<Self> {
         let (packed, bytes) = checked(op, dtype, shape)?;
-        let overflow = Error::Overflow { op, shape: packed.extents, element_size: dtype.size() };
-        let buffer = allocate(Block::from_size_align(bytes, dtype.align()).or(Err(overflow))?)?;
+        let overflow =
+            |_| Error::Overflow { op, shape: packed.extents.into(), element_size: dtype.size() };
+        let buffer = allocate(Block::from_size_align(bytes, dtype.align()).map_err(overflow)?)?;
         let (address, handle) = M::locate(&buffer);
         let region = region(address.as_ptr(), dtype, packed, handle);
         Ok(Self { region, name: None, holder: Storage::Buffer(buffer) })

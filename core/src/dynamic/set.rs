@@ -57,7 +57,8 @@ impl<M: Memory> TensorSet<M> {
             return Err(Rejected::new(Error::Unnamed { op }, tensor));
         };
         if tensor.shape().first() != Some(&rows) {
-            let error = Error::Rows { op, name: name.into(), shape: tensor.region.extents, rows };
+            let error =
+                Error::Rows { op, name: name.into(), shape: tensor.region.extents.into(), rows };
             return Err(Rejected::new(error, tensor));
         }
         match self.position(op, name) {
@@ -93,7 +94,13 @@ impl<M: Memory> TensorSet<M> {
     pub fn slice_rows(&self, Range { start, end }: Range<usize>) -> Result<Self> {
         if start > end || end > self.rows {
             let shape = Extents::from_fn(1, |_| self.rows);
-            return Err(Error::Range { op: "slice_rows", start, end, axis: 0, shape });
+            return Err(Error::Range {
+                op: "slice_rows",
+                start,
+                end,
+                axis: 0,
+                shape: shape.into(),
+            });
         }
         let tensors = self.tensors.iter().map(|tensor| tensor.clone().slice(0, start..end));
         Ok(Self { rows: end - start, tensors: tensors.collect::<Result<_>>()? })

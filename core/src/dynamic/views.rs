@@ -56,7 +56,7 @@ impl<A: Window, M: Memory> Dynamic<A, M> {
     pub fn flat(self, offset: usize) -> Result<Self> {
         let (op, shape) = ("flat", self.region.extents);
         if offset >= self.len() {
-            return Err(Error::Offset { op, offset, shape });
+            return Err(Error::Offset { op, offset, shape: shape.into() });
         }
         let (mut element, mut rest) = (self.region.geometry(), offset);
         for axis in (0..shape.len()).rev() {
@@ -74,7 +74,7 @@ impl<A: Window, M: Memory> Dynamic<A, M> {
     pub fn permute(self, order: &[usize]) -> Result<Self> {
         let (op, rank, geometry) = ("permute", self.rank(), self.region.geometry());
         if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
-            return Err(Error::Permutation { op, order: extents(op, order)?, rank });
+            return Err(Error::Permutation { op, order: extents(op, order)?.into(), rank });
         }
         Ok(self.moved(geometry.permute(order)))
     }
@@ -103,10 +103,15 @@ impl<A: Window, M: Memory> Dynamic<A, M> {
         let (op, from) = ("reshape", self.region.geometry());
         let (packed, bytes) = checked(op, self.dtype(), shape)?;
         if bytes != self.logical_bytes() {
-            return Err(Error::Reshape { op, from: from.extents, to: packed.extents });
+            return Err(Error::Reshape {
+                op,
+                from: from.extents.into(),
+                to: packed.extents.into(),
+            });
         }
         let to = if self.is_contiguous() { Some(packed) } else { restride(&from, packed.extents) };
-        Ok(self.moved(to.ok_or(from.refuse(op, "evenly spaced along the axes that would merge"))?))
+        let uneven = || from.refuse(op, "evenly spaced along the axes that would merge");
+        Ok(self.moved(to.ok_or_else(uneven)?))
     }
 
     /// Stretches the tensor to `shape` as NumPy does: along missing leading axes and extents of 1.

@@ -235,7 +235,11 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
         match (operands.domain, P::domain(bits)) {
             (None, domain) => operands.domain = domain,
             (Some(left), Some(right)) if left != right => {
-                return Err(Error::ShapeMismatch { op: operands.op, left, right });
+                return Err(Error::ShapeMismatch {
+                    op: operands.op,
+                    left: left.into(),
+                    right: right.into(),
+                });
             }
             _ => {}
         }

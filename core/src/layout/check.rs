@@ -24,7 +24,7 @@ pub const fn fits(shape: Extents, element_size: usize) -> bool {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn packed_size(op: &'static str, shape: Extents, element_size: usize) -> Result<usize> {
     if !fits(shape, element_size.max(1)) {
-        return Err(Error::Overflow { op, shape, element_size });
+        return Err(Error::Overflow { op, shape: shape.into(), element_size });
     }
     let mut bytes = element_size;
     each_axis!(axis < shape.len() => bytes *= shape[axis]);
@@ -49,11 +49,8 @@ impl<H> Region<H> {
         if packed_size(op, shape, element_size)? == 0 {
             return Ok(0..0);
         }
-        let span = span(&shape, &self.strides, element_size).ok_or(Error::Overflow {
-            op,
-            shape,
-            element_size,
-        })?;
+        let overflow = || Error::Overflow { op, shape: shape.into(), element_size };
+        let span = span(&shape, &self.strides, element_size).ok_or_else(overflow)?;
         let taken = shape.iter().zip(self.strides).filter(|&(&extent, _)| extent > 1);
         let mut values =
             taken.map(|(_, stride)| stride.unsigned_abs()).chain([self.address.addr()]);
@@ -71,7 +68,7 @@ impl<H> Region<H> {
     pub fn check_view(&self, op: &'static str, is_mut: bool) -> Result<Range<isize>> {
         let span = self.validate(op)?;
         if self.address.is_null() && !span.is_empty() {
-            return Err(Error::Null { op, shape: self.extents });
+            return Err(Error::Null { op, shape: self.extents.into() });
         }
         if is_mut && self.may_overlap() {
             return Err(self.geometry().refuse(op, "free of overlap, as a mutable view must be"));

@@ -110,7 +110,12 @@ impl Geometry {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn index_axis(self, op: &'static str, axis: usize, index: usize) -> Result<Self> {
         if index >= self.extents[axis] {
-            return Err(Error::Index { op, index: index as i128, axis, shape: self.extents });
+            return Err(Error::Index {
+                op,
+                index: index as i128,
+                axis,
+                shape: self.extents.into(),
+            });
         }
         Ok(self.advance(axis, index).without(axis))
     }
@@ -133,7 +138,7 @@ impl Geometry {
             Bound::Unbounded => self.extents[axis],
         };
         if start > end || end > self.extents[axis] {
-            return Err(Error::Range { op, start, end, axis, shape: self.extents });
+            return Err(Error::Range { op, start, end, axis, shape: self.extents.into() });
         }
         let mut part = self.advance(axis, start);
         part.extents[axis] = end - start;
@@ -150,7 +155,7 @@ impl Geometry {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn step_by(self, op: &'static str, axis: usize, step: isize) -> Result<Self> {
         if step == 0 {
-            return Err(Error::Zero { op, what: "step", axis, shape: self.extents });
+            return Err(Error::Zero { op, what: "step", axis, shape: self.extents.into() });
         }
         let mut stepped = if step < 0 { self.flip(axis) } else { self };
         stepped.extents[axis] = self.extents[axis].div_ceil(step.unsigned_abs());
@@ -166,7 +171,7 @@ impl Geometry {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn remove_axis(self, op: &'static str, axis: usize) -> Result<Self> {
         if self.extents[axis] != 1 {
-            return Err(Error::NotOne { op, axis, shape: self.extents });
+            return Err(Error::NotOne { op, axis, shape: self.extents.into() });
         }
         Ok(self.without(axis))
     }
@@ -198,7 +203,7 @@ impl Geometry {
     pub fn broadcast(self, op: &'static str, to: Extents, element_size: usize) -> Result<Self> {
         let mut pairs = self.extents.iter().rev().zip(to.iter().rev());
         if self.extents.len() > to.len() || pairs.any(|(&from, &to)| from != to && from != 1) {
-            return Err(Error::ShapeMismatch { op, left: self.extents, right: to });
+            return Err(Error::ShapeMismatch { op, left: self.extents.into(), right: to.into() });
         }
         packed_size(op, to, element_size)?;
         let added = to.len() - self.extents.len();
@@ -249,7 +254,7 @@ impl Geometry {
     pub fn tiles(self, op: &'static str, tile: Extents, element_size: usize) -> Result<Self> {
         let rank = self.extents.len();
         if (0..rank).any(|axis| tile[axis] == 0 || !self.extents[axis].is_multiple_of(tile[axis])) {
-            return Err(Error::Indivisible { op, shape: self.extents, by: tile });
+            return Err(Error::Indivisible { op, shape: self.extents.into(), by: tile.into() });
         }
         let tiled = self.rebuild(
             2 * rank,
@@ -270,12 +275,12 @@ impl Geometry {
         let shape = self.extents;
         each_axis!(axis < shape.len() => {
             if tile[axis] == 0 {
-                return Err(Error::Zero { op, what: "size", axis, shape });
+                return Err(Error::Zero { op, what: "size", axis, shape: shape.into() });
             }
             let start = index[axis].saturating_mul(tile[axis]);
             let end = start.saturating_add(tile[axis]);
             if end > shape[axis] {
-                return Err(Error::Range { op, start, end, axis, shape });
+                return Err(Error::Range { op, start, end, axis, shape: shape.into() });
             }
             self = self.advance(axis, start);
         });
@@ -302,7 +307,7 @@ impl Geometry {
         element_size: usize,
     ) -> Result<[Self; 2]> {
         if size == 0 {
-            return Err(Error::Zero { op, what: "size", axis, shape: self.extents });
+            return Err(Error::Zero { op, what: "size", axis, shape: self.extents.into() });
         }
         let count = self.extents[axis] / size;
         let whole = self.runs(axis, count, size, size);
@@ -325,11 +330,11 @@ impl Geometry {
                 op,
                 what: if size == 0 { "size" } else { "step" },
                 axis,
-                shape,
+                shape: shape.into(),
             });
         }
         if size > shape[axis] {
-            return Err(Error::Range { op, start: 0, end: size, axis, shape });
+            return Err(Error::Range { op, start: 0, end: size, axis, shape: shape.into() });
         }
         let windows = self.runs(axis, (shape[axis] - size) / step + 1, size, step);
         packed_size(op, windows.extents, element_size)?;
@@ -348,7 +353,7 @@ impl Geometry {
         let last = self.extents.len() - 1;
         let (count, stride) = self.axis(last);
         if count * part_size != whole_size {
-            return Err(Error::Pack { op, shape: self.extents, part_size, whole_size });
+            return Err(Error::Pack { op, shape: self.extents.into(), part_size, whole_size });
         }
         if count > 1 && stride != part_size as isize && !self.is_empty() {
             return Err(self.refuse(op, "contiguous along its last axis"));
@@ -359,6 +364,6 @@ impl Geometry {
     /// The error for strides that are not as `expected`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn refuse(&self, op: &'static str, expected: &'static str) -> Error {
-        Error::Layout { op, shape: self.extents, strides: self.strides, expected }
+        Error::Layout { op, shape: self.extents.into(), strides: self.strides, expected }
     }
 }

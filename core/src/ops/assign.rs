@@ -18,8 +18,8 @@ fn fits(op: &'static str, value: Extents, units: u8, target: Extents) -> Result<
     });
     match (fits, could_stretch) {
         (true, _) => Ok(()),
-        (_, true) => Err(Error::NoStretch { op, left: value, right: target }),
-        _ => Err(Error::ShapeMismatch { op, left: value, right: target }),
+        (_, true) => Err(Error::NoStretch { op, left: value.into(), right: target.into() }),
+        _ => Err(Error::ShapeMismatch { op, left: value.into(), right: target.into() }),
     }
 }
 

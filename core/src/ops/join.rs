@@ -115,7 +115,7 @@ where
     for node in nodes.clone() {
         let right = node.extents()?;
         if left != right {
-            return Err(Error::ShapeMismatch { op: OP, left, right });
+            return Err(Error::ShapeMismatch { op: OP, left: left.into(), right: right.into() });
         }
     }
     let mut total = Geometry::row_major(left, 0).insert_axis(axis).extents;
@@ -158,7 +158,7 @@ where
 /// The extents of `left` and then `right` along `axis`. A sum that saturates cannot be allocated.
 fn extend(axis: usize, mut left: Extents, right: Extents) -> Result<Extents> {
     if (0..left.len()).any(|other| other != axis && left[other] != right[other]) {
-        return Err(Error::ShapeMismatch { op: "concat", left, right });
+        return Err(Error::ShapeMismatch { op: "concat", left: left.into(), right: right.into() });
     }
     left[axis] = left[axis].saturating_add(right[axis]);
     Ok(left)

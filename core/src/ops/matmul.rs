@@ -50,7 +50,7 @@ const fn rule(left: Outline, right: Outline) -> Verdict {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents> {
     if left[A::RANK - 1] != right[inner_axis(B::RANK)] {
-        return Err(Error::InnerExtent { op: OP, left, right });
+        return Err(Error::InnerExtent { op: OP, left: left.into(), right: right.into() });
     }
     let rank = match B::RANK {
         1 => A::RANK - 1,
@@ -70,8 +70,8 @@ fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents>
             result[at] = right[axis];
         } else if result[at] != right[axis] && units.1 >> axis & 1 == 0 {
             return Err(match result[at] == 1 || right[axis] == 1 {
-                true => Error::NoStretch { op: OP, left, right },
-                false => Error::ShapeMismatch { op: OP, left, right },
+                true => Error::NoStretch { op: OP, left: left.into(), right: right.into() },
+                false => Error::ShapeMismatch { op: OP, left: left.into(), right: right.into() },
             });
         }
     }
@@ -180,7 +180,11 @@ fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
 ) -> Result<()> {
     let extents = product::<A, B>(left.extents(), right.extents())?;
     if extents != out.extents() {
-        return Err(Error::ShapeMismatch { op: OP, left: extents, right: out.extents() });
+        return Err(Error::ShapeMismatch {
+            op: OP,
+            left: extents.into(),
+            right: out.extents().into(),
+        });
     }
     // SAFETY: a mutable view with the product's extents overlaps no shared view.
     unsafe { multiply::<T, M>(&out.region(), &left.region(), &right.region()) }

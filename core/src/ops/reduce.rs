@@ -65,7 +65,7 @@ impl Plan {
         let (op, mut reduced) = (name(kind), [false; MAX_RANK]);
         each_axis!(at < axes.len() => {
             if source[axes[at]] == 0 && matches!(kind, Min | Max | ArgMin | ArgMax) {
-                return Err(Error::EmptyReduction { op, shape: source });
+                return Err(Error::EmptyReduction { op, shape: source.into() });
             }
             reduced[axes[at]] = true;
         });
@@ -149,7 +149,7 @@ where
     let plan = Plan::over::<S, A, P>(R::KIND, node.extents()?, axes)?;
     let (left, right) = (plan.result(S::Output::RANK), out.extents());
     if left != right {
-        return Err(Error::ShapeMismatch { op: plan.op, left, right });
+        return Err(Error::ShapeMismatch { op: plan.op, left: left.into(), right: right.into() });
     }
     // SAFETY: a mutable view with the result's extents overlaps no input.
     unsafe { plan.run::<N, R>(node, out.region()) }

@@ -40,7 +40,7 @@ unsafe fn max_runs<T: Scalar, I: Integer, M: Space>(
 ) -> Result<()> {
     let (left, right) = (values.extents(), ids.extents());
     if left[0] != right[0] {
-        return Err(Error::ShapeMismatch { op: MAX_RUNS, left, right });
+        return Err(Error::ShapeMismatch { op: MAX_RUNS, left: left.into(), right: right.into() });
     }
     // SAFETY: the extents were checked, and the rest is the caller's promise.
     unsafe { M::max_runs::<T, I>(MAX_RUNS, target, &values.region(), &ids.region()) }
@@ -97,7 +97,7 @@ macro_rules! rows {
                 let target = out.into_view_mut().region();
                 let (left, right) = (with_rows(source.extents, indices.extents[0]), target.extents);
                 if left != right {
-                    return Err(Error::ShapeMismatch { op: GATHER, left, right });
+                    return Err(Error::ShapeMismatch { op: GATHER, left: left.into(), right: right.into() });
                 }
                 // SAFETY: the extents were checked, and a mutable view overlaps no shared one.
                 unsafe { <$M>::gather::<I::Element>(GATHER, &target, &source, &indices) }
@@ -154,7 +154,7 @@ macro_rules! rows {
                 let mut target = |runs| {
                     let (left, right) = (with_rows(self.extents(), runs), out.extents);
                     if runs > right[0] || left[1..] != right[1..] {
-                        return Err(Error::ShapeMismatch { op: MAX_RUNS, left, right });
+                        return Err(Error::ShapeMismatch { op: MAX_RUNS, left: left.into(), right: right.into() });
                     }
                     (count, out.extents) = (runs, left);
                     Ok(out)

@@ -73,13 +73,15 @@ pub trait ShapeArg: sealed::Sealed + Copy {
                 {
                     target[Self::INFERRED.trailing_zeros() as usize] = count / given;
                 }
-                _ => return Err(Error::Indivisible { op, shape: source, by: target }),
+                _ => {
+                    return Err(Error::Indivisible { op, shape: source.into(), by: target.into() });
+                }
             }
         }
         if target.count() == Some(count) {
             Ok(target)
         } else {
-            Err(Error::Reshape { op, from: source, to: target })
+            Err(Error::Reshape { op, from: source.into(), to: target.into() })
         }
     }
 }

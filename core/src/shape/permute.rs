@@ -22,7 +22,7 @@ impl<const RANK: usize> Permutation<RANK> {
             return Ok(Self(order));
         }
         let order = Extents::from_fn(RANK, |at| order[at]);
-        Err(Error::Permutation { op: "Permutation::new", order, rank: RANK })
+        Err(Error::Permutation { op: "Permutation::new", order: order.into(), rank: RANK })
     }
 
     pub(super) fn padded(self) -> [usize; MAX_RANK] {

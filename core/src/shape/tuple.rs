@@ -93,7 +93,7 @@ pub trait Shape:
         }
         Err(match Extents::new(extents) {
             Some(actual) if actual.len() == Self::RANK => {
-                Error::ShapeMismatch { op, left: actual, right: shape.extents() }
+                Error::ShapeMismatch { op, left: actual.into(), right: shape.extents().into() }
             }
             _ => Error::Rank { op, expected: Self::RANK, actual: extents.len() },
         })

@@ -57,7 +57,7 @@ impl<T: Element, S: Shape, M: Memory> Tensor<T, S, M> {
         let (extents, element_size) = (shape.extents(), size_of::<T>());
         let block =
             Block::from_size_align(packed_size(op, extents, element_size)?, align_of::<T>())
-                .map_err(|_| Error::Overflow { op, shape: extents, element_size })?;
+                .map_err(|_| Error::Overflow { op, shape: extents.into(), element_size })?;
         // SAFETY: the caller's promise.
         let buffer = unsafe { M::allocate(op, like, block, contents) }?;
         let (address, handle) = M::locate(&buffer);

@@ -98,7 +98,7 @@ macro_rules! readers {
             /// Whether the elements are packed in row-major order.
             #[inline]
             pub fn is_contiguous(&self) -> bool {
-                self.raw().with_layout::<T, $crate::RowMajor>("is_contiguous").is_ok()
+                self.raw().in_layout::<T, $crate::RowMajor>().is_some()
             }
 
             /// The type in words: `f32 [Batch(2), 3] row-major in host memory`.

@@ -15,7 +15,7 @@ impl<S: Shape, L: Layout> Raw<S, L, Host> {
         packed_size(op, shape.extents(), size_of::<T>())?;
         let (needed, actual) = (shape.extents().iter().product(), elements.len());
         if needed != actual {
-            return Err(Error::Length { op, shape: shape.extents(), needed, actual });
+            return Err(Error::Length { op, shape: shape.extents().into(), needed, actual });
         }
         Ok(Self::new(elements.cast(), shape, &[0; MAX_RANK], ()))
     }
@@ -65,7 +65,7 @@ impl<R: Access, S: Shape> Span<R, S, Pitched> {
         let region = raw.region::<R::Element>();
         if pitch > isize::MAX as usize {
             let element_size = size_of::<R::Element>();
-            return Err(Error::Overflow { op: OP, shape: region.extents, element_size });
+            return Err(Error::Overflow { op: OP, shape: region.extents.into(), element_size });
         }
         let view = Self::inside(OP, elements, region)?;
         let row = region.extents.iter().skip(1).product::<usize>() * size_of::<R::Element>();
@@ -137,7 +137,7 @@ impl<R: Access, S: Shape, L: Layout> Span<R, S, L> {
         let (needed, actual) =
             (span.len().div_ceil(size_of::<R::Element>().max(1)), elements.len());
         if needed > actual {
-            return Err(Error::Length { op, shape: region.extents, needed, actual });
+            return Err(Error::Length { op, shape: region.extents.into(), needed, actual });
         }
         region.address = region.address.wrapping_offset(-span.start);
         // SAFETY: the span lies inside the slice, which callers borrow as `R`. It moved by a sum of

@@ -118,6 +118,15 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
     /// The same elements under the layout `L2`, if it gives the same steps.
     #[inline(always)]
     pub fn with_layout<T, L2: Layout>(&self, op: &'static str) -> Result<Raw<S, L2, M>> {
+        match self.in_layout::<T, L2>() {
+            Some(new) => Ok(new),
+            None => Err(self.geometry::<T>().refuse(op, L2::NAME)),
+        }
+    }
+
+    /// As [`Self::with_layout`], without the cost of an error.
+    #[inline(always)]
+    pub fn in_layout<T, L2: Layout>(&self) -> Option<Raw<S, L2, M>> {
         let mut old = self.geometry::<T>();
         // An unused first stride would become a pitch, which callers hand on.
         let packed = Geometry::row_major(old.extents, size_of::<T>() as isize);
@@ -126,11 +135,7 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
         }
         let new = Raw::<S, L2, M>::new(self.address, self.shape(), &old.strides, self.handle);
         let is_short = L2::HAS_PITCH && old.strides[0] < packed.strides[0];
-        if !is_short && same_steps(&old.extents, &old.strides, &new.strides::<T>()) {
-            Ok(new)
-        } else {
-            Err(self.geometry::<T>().refuse(op, L2::NAME))
-        }
+        (!is_short && same_steps(&old.extents, &old.strides, &new.strides::<T>())).then_some(new)
     }
 
     /// Whether `index` lies inside the shape.

@@ -161,7 +161,7 @@ impl Gpu {
         let (dtype, extents) = (T::DTYPE, shape.extents());
         let needed = packed_size(op, extents, dtype.size())? / dtype.size();
         if needed != buffer.len {
-            return Err(Error::Length { op, shape: extents, needed, actual: buffer.len });
+            return Err(Error::Length { op, shape: extents.into(), needed, actual: buffer.len });
         }
         let strides = Geometry::row_major(extents, dtype.size() as isize).strides;
         let region =

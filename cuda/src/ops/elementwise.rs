@@ -117,7 +117,7 @@ pub(super) unsafe fn gather<I: Integer>(
         // SAFETY: this is one of the indices.
         unsafe { super::download(op, &mut index, address, indices.handle) }?;
         let index = index[0].to_i128().unwrap_or(i128::MAX);
-        return Err(Error::Index { op, index, axis: 0, shape: source.extents });
+        return Err(Error::Index { op, index, axis: 0, shape: source.extents.into() });
     }
     // SAFETY: each index names a row of the source.
     unsafe { gather_rows(op, target, source, indices) }

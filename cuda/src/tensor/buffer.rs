@@ -139,7 +139,11 @@ impl<T: Element, M: GpuMemory> Buffer<T, M> {
     fn block(op: &'static str, capacity: usize) -> Result<Block> {
         let block = Block::array::<T>(capacity).and_then(|block| block.align_to(ALIGN));
         let shape = || Extents::from_fn(1, |_| capacity);
-        block.map_err(|_| Error::Overflow { op, shape: shape(), element_size: size_of::<T>() })
+        block.map_err(|_| Error::Overflow {
+            op,
+            shape: shape().into(),
+            element_size: size_of::<T>(),
+        })
     }
 
     #[inline]

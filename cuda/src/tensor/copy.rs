@@ -194,7 +194,11 @@ pub(super) unsafe fn checked_copy(op: &'static str, target: &Side, source: &Side
         return Err(Error::DTypeMismatch { op, expected: target.dtype, actual: source.dtype });
     }
     if target.extents != source.extents {
-        return Err(Error::ShapeMismatch { op, left: target.extents, right: source.extents });
+        return Err(Error::ShapeMismatch {
+            op,
+            left: target.extents.into(),
+            right: source.extents.into(),
+        });
     }
     // SAFETY: the sides agree, and the borrows keep them apart.
     unsafe { transfer::copy(op, target, source) }

@@ -170,7 +170,7 @@ fn pitched_block(
     let pitch = (shape[1..].iter().product::<usize>() * element_size).next_multiple_of(align);
     let bytes = pitch.checked_mul(shape[0]).filter(|_| isize::try_from(pitch).is_ok());
     let block = bytes.and_then(|bytes| Block::from_size_align(bytes, align).ok());
-    Ok((pitch, block.ok_or(Error::Overflow { op, shape, element_size })?))
+    Ok((pitch, block.ok_or_else(|| Error::Overflow { op, shape: shape.into(), element_size })?))
 }
 
 #[cfg(test)]

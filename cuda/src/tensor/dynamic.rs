@@ -259,7 +259,7 @@ impl<M: GpuMemory> Buffer<u8, M> {
             let actual = self.len() / dtype.size();
             return Err(Error::Length {
                 op,
-                shape: region.extents,
+                shape: region.extents.into(),
                 needed: region.count(),
                 actual,
             });

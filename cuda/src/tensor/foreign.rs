@@ -155,7 +155,8 @@ pub(crate) unsafe fn import<H>(
         region.address = std::ptr::without_provenance_mut(region.dtype.align());
     }
     let span = region.check_view(op, writable)?;
-    let address = NonNull::new(region.address).ok_or(Error::Null { op, shape: region.extents })?;
+    let null = || Error::Null { op, shape: region.extents.into() };
+    let address = NonNull::new(region.address).ok_or_else(null)?;
     if !span.is_empty() {
         let at = |offset| address.addr().get().saturating_add_signed(offset);
         let found = Provenance::of(gpu.context(), region.address).during(op)?;

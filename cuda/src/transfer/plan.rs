@@ -102,7 +102,7 @@ pub(super) fn bytes(side: &Side) -> usize {
 pub(crate) fn block(op: &'static str, side: &Side) -> Result<Layout> {
     let (shape, element_size) = (side.extents, side.dtype.size());
     let layout = Layout::from_size_align(bytes(side), side.dtype.align());
-    layout.map_err(|_| Error::Overflow { op, shape, element_size })
+    layout.map_err(|_| Error::Overflow { op, shape: shape.into(), element_size })
 }
 
 /// A shape cut, in row-major order, into boxes of at most a given number of elements.

@@ -19,7 +19,7 @@ pub fn transpose<M: Launch>(
 ) -> Result<()> {
     let (height, width) = from.shape();
     if to.shape() != (width, height) {
-        let (left, right) = (to.extents(), (width, height).extents());
+        let (left, right) = (to.extents().into(), (width, height).extents().into());
         return Err(Error::ShapeMismatch { op: "transpose", left, right });
     }
     let grid = Grid::new([width.div_ceil(TILE), height.div_ceil(TILE)], [TILE, ROWS]);

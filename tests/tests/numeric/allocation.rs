@@ -28,3 +28,20 @@ fn assign_and_the_into_operations_do_not_allocate() -> tenspan::Result<()> {
     assert!(measure(|| drop(x.eval())).count_total > 0, "the counter counts");
     Ok(())
 }
+
+#[test]
+fn checks_that_pass_do_not_allocate_an_error() {
+    let data = [0u8; 24];
+    let work = || -> tenspan::Result<()> {
+        let x = View::new(&data, (4, 6))?;
+        assert!(x.is_contiguous() && !x.transpose().is_contiguous());
+        let strided = View::strided(&data, (2, 3), [12, 2])?
+            .slice(Last, 1..)?
+            .try_into_layout::<Strided>()?;
+        let pitched =
+            View::pitched(&data, (4, 5), 6)?.step_by(Last, 2)?.try_broadcast((2, 4, 3))?;
+        assert_eq!([strided.len(), pitched.len(), x.try_reshape((3, 8))?.len()], [4, 24, 24]);
+        tenspan::dynamic::DynView::from(x).reshape(&[2, 12])?.permute(&[1, 0]).map(drop)
+    };
+    assert_eq!(measure(|| work().unwrap()).count_total, 0);
+}

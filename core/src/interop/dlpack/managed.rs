@@ -142,7 +142,7 @@ impl Managed {
             return Err(invalid(format!("the shape {shape:?} has an impossible extent")));
         }
         let (extents, size) = (Extents::from_fn(rank, |axis| shape[axis] as usize), dtype.size());
-        let overflow = || Error::Overflow { op, shape: extents, element_size: size };
+        let overflow = || Error::Overflow { op, shape: extents.into(), element_size: size };
 
         let mut geometry = Geometry::row_major(extents, size as isize);
         for (axis, &stride) in numbers(strides).unwrap_or_default().iter().enumerate() {
@@ -157,7 +157,7 @@ impl Managed {
         }
         let address = match usize::try_from(byte_offset) {
             _ if geometry.is_empty() => core::ptr::without_provenance_mut(dtype.align()),
-            _ if data.is_null() => return Err(Error::Null { op, shape: extents }),
+            _ if data.is_null() => return Err(Error::Null { op, shape: extents.into() }),
             Ok(offset) if data.addr().checked_add(offset).is_some() => {
                 data.cast::<u8>().wrapping_add(offset)
             }

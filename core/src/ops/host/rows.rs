@@ -41,7 +41,7 @@ pub unsafe fn gather<I: Integer>(
         let index = unsafe { item::<I>(indices, at) };
         if index.to_usize().is_none_or(|index| index >= source.extents[0]) {
             let index = index.to_i128().expect("an integer element has at most 64 bits");
-            return Err(Error::Index { op, index, axis: 0, shape: source.extents });
+            return Err(Error::Index { op, index, axis: 0, shape: source.extents.into() });
         }
     }
     let (to, from) = (first_row(target), first_row(source));

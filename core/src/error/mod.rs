@@ -1,5 +1,9 @@
 //! What can go wrong at run time.
 
+mod extents;
+
+pub use extents::ErrorExtents;
+
 use crate::element::DType;
 use crate::shape::{Extents, MAX_RANK};
 
@@ -13,22 +17,22 @@ pub type Result<T, E = Error> = core::result::Result<T, E>;
 pub enum Error {
     /// Two shapes that had to agree do not.
     #[error("{op}: shapes {left} and {right} do not match")]
-    ShapeMismatch { op: &'static str, left: Extents, right: Extents },
+    ShapeMismatch { op: &'static str, left: ErrorExtents, right: ErrorExtents },
 
     /// Two shapes would agree only if an extent that happens to be 1 were stretched.
     #[error(
         "{op}: shapes {left} and {right} do not match; an extent of 1 stretches only if it is \
          `Unit`, so call `try_broadcast` with the full shape"
     )]
-    NoStretch { op: &'static str, left: Extents, right: Extents },
+    NoStretch { op: &'static str, left: ErrorExtents, right: ErrorExtents },
 
     /// The columns of a matrix product's left operand are not the rows of its right one.
     #[error("{op}: cannot multiply shape {left} by {right}: the inner extents differ")]
-    InnerExtent { op: &'static str, left: Extents, right: Extents },
+    InnerExtent { op: &'static str, left: ErrorExtents, right: ErrorExtents },
 
     /// A shape does not hold the number of elements that there are.
     #[error("{op}: shape {shape} needs {needed} elements, but there are {actual}")]
-    Length { op: &'static str, shape: Extents, needed: usize, actual: usize },
+    Length { op: &'static str, shape: ErrorExtents, needed: usize, actual: usize },
 
     /// A shape has another number of axes than the one asked for.
     #[error("{op}: expected {expected} axes, found {actual}")]
@@ -36,11 +40,11 @@ pub enum Error {
 
     /// Two shapes do not hold the same number of elements.
     #[error("{op}: shapes {from} and {to} do not hold the same number of elements")]
-    Reshape { op: &'static str, from: Extents, to: Extents },
+    Reshape { op: &'static str, from: ErrorExtents, to: ErrorExtents },
 
     /// A shape cannot be cut into equal pieces of this size.
     #[error("{op}: shape {shape} cannot be cut into pieces of {by}")]
-    Indivisible { op: &'static str, shape: Extents, by: Extents },
+    Indivisible { op: &'static str, shape: ErrorExtents, by: ErrorExtents },
 
     /// There is no axis with this number.
     #[error("{op}: there is no axis {axis} at rank {rank}")]
@@ -48,30 +52,35 @@ pub enum Error {
 
     /// An axis cannot be removed, because its extent is not 1.
     #[error("{op}: axis {axis} of shape {shape} does not have extent 1")]
-    NotOne { op: &'static str, axis: usize, shape: Extents },
+    NotOne { op: &'static str, axis: usize, shape: ErrorExtents },
 
     /// The last axis does not have the size of the element that it is to become.
     #[error(
         "{op}: the last axis of shape {shape}, with {part_size}-byte elements, does not make an \
          element of {whole_size} bytes"
     )]
-    Pack { op: &'static str, shape: Extents, part_size: usize, whole_size: usize },
+    Pack { op: &'static str, shape: ErrorExtents, part_size: usize, whole_size: usize },
 
     /// A list does not hold each axis once.
     #[error("{op}: {order} is not an order of {rank} axes")]
-    Permutation { op: &'static str, order: Extents, rank: usize },
+    Permutation { op: &'static str, order: ErrorExtents, rank: usize },
 
     /// A range lies outside an axis, or ends before it starts.
     #[error("{op}: {start}..{end} is out of range for axis {axis} of shape {shape}")]
-    Range { op: &'static str, start: usize, end: usize, axis: usize, shape: Extents },
+    Range { op: &'static str, start: usize, end: usize, axis: usize, shape: ErrorExtents },
 
     /// A step, or the size of a window, is zero.
     #[error("{op}: the {what} on axis {axis} of shape {shape} is zero")]
-    Zero { op: &'static str, what: &'static str, axis: usize, shape: Extents },
+    Zero { op: &'static str, what: &'static str, axis: usize, shape: ErrorExtents },
 
     /// Strides are not of the kind that was asked for.
     #[error("{op}: shape {shape} with byte strides {:?} is not {expected}", &strides[..shape.len()])]
-    Layout { op: &'static str, shape: Extents, strides: [isize; MAX_RANK], expected: &'static str },
+    Layout {
+        op: &'static str,
+        shape: ErrorExtents,
+        strides: [isize; MAX_RANK],
+        expected: &'static str,
+    },
 
     /// An update was given the placeholder of another update.
     #[error("{op}: the expression reads the destination of another `update`")]
@@ -87,15 +96,15 @@ pub enum Error {
 
     /// An index lies outside a shape.
     #[error("{op}: index {index} is out of range for axis {axis} of shape {shape}")]
-    Index { op: &'static str, index: i128, axis: usize, shape: Extents },
+    Index { op: &'static str, index: i128, axis: usize, shape: ErrorExtents },
 
     /// A reduction with no identity met no element.
     #[error("{op}: shape {shape} has no element to choose from on the reduced axes")]
-    EmptyReduction { op: &'static str, shape: Extents },
+    EmptyReduction { op: &'static str, shape: ErrorExtents },
 
     /// A size does not fit in `isize`.
     #[error("{op}: the size of shape {shape} with {element_size}-byte elements overflows")]
-    Overflow { op: &'static str, shape: Extents, element_size: usize },
+    Overflow { op: &'static str, shape: ErrorExtents, element_size: usize },
 
     /// An address or a stride is no multiple of the element's alignment.
     #[error("{op}: address or stride {value:#x} is not aligned to {align} bytes")]
@@ -103,7 +112,7 @@ pub enum Error {
 
     /// A pointer to a tensor that is not empty is null.
     #[error("{op}: the pointer to a tensor of shape {shape} is null")]
-    Null { op: &'static str, shape: Extents },
+    Null { op: &'static str, shape: ErrorExtents },
 
     /// The memory space has no room.
     #[error("{op}: out of {memory} memory for {bytes} bytes")]
@@ -128,15 +137,15 @@ pub enum Error {
 
     /// A row-major position lies outside a shape.
     #[error("{op}: offset {offset} is out of range for shape {shape}")]
-    Offset { op: &'static str, offset: usize, shape: Extents },
+    Offset { op: &'static str, offset: usize, shape: ErrorExtents },
 
     /// A packed tensor does not take the number of bytes that there are.
     #[error("{op}: {dtype} {shape} takes {needed} bytes, but there are {actual}")]
-    ByteLength { op: &'static str, dtype: DType, shape: Extents, needed: usize, actual: usize },
+    ByteLength { op: &'static str, dtype: DType, shape: ErrorExtents, needed: usize, actual: usize },
 
     /// Strides lead outside the bytes that there are.
     #[error("{op}: shape {shape} reaches bytes {start}..{end}, but there are {len}")]
-    Outside { op: &'static str, shape: Extents, start: i128, end: i128, len: usize },
+    Outside { op: &'static str, shape: ErrorExtents, start: i128, end: i128, len: usize },
 
     /// An operation does not apply to an element type.
     #[error("{op}: the element type {dtype} is not {expected}")]
@@ -167,7 +176,7 @@ pub enum Error {
     /// A tensor's first extent is not that of its set.
     #[cfg(feature = "alloc")]
     #[error("{op}: {name:?} has shape {shape}, but the set has {rows} rows")]
-    Rows { op: &'static str, name: alloc::string::String, shape: Extents, rows: usize },
+    Rows { op: &'static str, name: alloc::string::String, shape: ErrorExtents, rows: usize },
 
     /// A batch has no room for a request.
     #[error("{op}: {rows} more rows do not fit; {used} of {capacity} are taken")]
@@ -199,6 +208,10 @@ pub enum Error {
     Backend(alloc::boxed::Box<dyn core::error::Error + Send + Sync>),
 }
 
+// From this size on, clippy warns about each function of a user's that returns the error.
+#[cfg(feature = "alloc")]
+static_assertions::const_assert!(size_of::<Error>() < 128);
+
 /// The same as `Display`, since this is what `unwrap` and an error from `main` show.
 impl core::fmt::Debug for Error {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
@@ -211,9 +224,9 @@ impl Error {
     #[cold]
     pub(crate) fn mismatch(op: &'static str, left: Extents, right: Extents) -> Self {
         if left.iter().rev().zip(right.iter().rev()).all(|(&a, &b)| a == b || a == 1 || b == 1) {
-            Self::NoStretch { op, left, right }
+            Self::NoStretch { op, left: left.into(), right: right.into() }
         } else {
-            Self::ShapeMismatch { op, left, right }
+            Self::ShapeMismatch { op, left: left.into(), right: right.into() }
         }
     }
 
