@@ -226,6 +226,26 @@ fn slow_more_than_two_to_the_32_elements() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn slow_operands_reach_far_along_different_axes() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let mut rows = gpu.zeros::<u8, _>((3, (1 << 31) + 1))?;
+    rows.view_mut().index_axis(Last, 0).assign(Device::arange::<u8, _>((3,)))?;
+    // Each of the six is a digit in base 3.
+    let f = rows.view().index_axis(Last, 0);
+    let e = f.insert_axis(Last);
+    let d = e.insert_axis(Last);
+    let c = d.insert_axis(Last);
+    let b = c.insert_axis(Last);
+    let a = b.insert_axis(Last);
+    let high = (a * 3 + b) * 3 + c;
+    let low = (d * 3 + e) * 3 + f;
+    let expected: Vec<u16> = (0..729).collect();
+    assert_same(&values(high.cast::<u16>() * 27 + low.cast::<u16>()), &expected);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn every_kind_of_launch_replays_in_a_graph() -> Result<()> {
     let gpu = Gpu::open(0)?;
     let mut graph = Graph::capture(&gpu, gpu.zeros::<f32, _>((300, 500))?, |x| {

@@ -10,6 +10,8 @@
 // and a thread asks for all of its vectors before it uses the first.
 #include "access.cuh"
 
+typedef Either<WIDE, i64, i32> Offset;
+
 // Axes are listed innermost first. Axis 0 is counted in vectors.
 struct Loops {
     u32 vectors;
@@ -19,9 +21,9 @@ struct Loops {
 };
 
 struct Operand {
-    i32 step;  // between the elements of a vector
-    i32 channel;
-    i32 strides[MAX_RANK];
+    Offset step;  // between the elements of a vector
+    Offset channel;
+    Offset strides[MAX_RANK];
 };
 
 // The inputs, then the output.
@@ -59,7 +61,7 @@ template <int N> struct Pixels {
     Values<Value, N> planes[CHANNELS];
 
     DEVICE void compute(
-        const Operands& operands, const Pointers& pointers, const Constants& constants, const i32* offsets
+        const Operands& operands, const Pointers& pointers, const Constants& constants, const Offset* offsets
     ) {
         UNROLLED for (int c = 0; c < CHANNELS; ++c) {
 #define READ(I, T, ACCESS) const auto x##I = read<T, ACCESS, N>(operands.at[I], pointers.at[I] + offsets[I], c);
@@ -80,7 +82,7 @@ KERNEL run(
 
     // A thread past the end reads the last vector again, so that no load sits behind a branch.
     u32 rest[UNROLL];
-    i32 offsets[UNROLL][OUT + 1] = {};
+    Offset offsets[UNROLL][OUT + 1] = {};
     UNROLLED for (int u = 0; u < UNROLL; ++u) rest[u] = min(first + u * THREADS, loops.vectors - 1);
     ROLLED for (u32 axis = 0; axis < loops.rank; ++axis) {
         UNROLLED for (int u = 0; u < UNROLL; ++u) {
@@ -96,7 +98,7 @@ KERNEL run(
     }
 
     if (VECTOR > 1 && first < loops.tail) {
-        i32 last[OUT + 1];
+        Offset last[OUT + 1];
         UNROLLED for (int i = 0; i <= OUT; ++i) last[i] = i32(loops.vectors * VECTOR + first) * operands.at[i].step;
         Pixels<1> pixel;
         pixel.compute(operands, pointers, constants, last);

@@ -4,7 +4,7 @@ use tenspan::{Element, MAX_RANK};
 
 use super::launch::{Access, Code, Divisor, Launch, padded};
 use super::nest::{Axis, Nest, aligned};
-use crate::ops::program::Program;
+use crate::ops::program::{Program, Type};
 
 const DIRECT_THREADS: usize = 256;
 /// A thread reads at least this many bytes, and moves twice as many, where a few vectors hold them.
@@ -24,15 +24,10 @@ struct Loops {
     extents: [Divisor; MAX_RANK],
 }
 
-#[derive(Clone, Copy, Element)]
-#[repr(C)]
-struct Record {
-    step: i32,
-    channel: i32,
-    strides: [i32; MAX_RANK],
-}
+/// `Operand` in `direct.cuh`: the step, the channels' stride, and the strides of the axes.
+type Record<Offset> = [Offset; 2 + MAX_RANK];
 
-/// One element at a time, which serves any narrow nest.
+/// One element at a time, which serves any nest whose count fits in 32 bits.
 pub(super) fn scalars(program: &Program, nest: &Nest) -> Launch {
     let access = |ty: Option<_>| if ty.is_some() { Access::Scattered } else { Access::Counter };
     let accesses: Vec<_> = program.inputs().map(access).collect();
@@ -43,7 +38,8 @@ pub(super) fn scalars(program: &Program, nest: &Nest) -> Launch {
 
 /// Aligned vectors, if every large operand has them along the output's inner axis.
 pub(super) fn vectors(program: &Program, nest: &Nest) -> Option<Launch> {
-    if nest.operands.iter().any(|operand| operand.ty.is_some_and(|ty| !ty.is_scalar())) {
+    let scalars = nest.operands.iter().all(|operand| operand.ty.is_none_or(Type::is_scalar));
+    if !scalars || !nest.is_narrow() {
         return None;
     }
     let (nest, channel) = without_channels(nest.clone());
@@ -129,17 +125,21 @@ fn launch(
         rank: axes.len() as u32,
         extents: padded(axes.iter().map(|axis| Divisor::new(axis.extent))),
     };
-    let record = |index: usize| Record {
-        step: inner.strides[index] as i32,
-        channel: channel.strides[index] as i32,
-        strides: padded(axes.iter().map(|axis| axis.strides[index] as i32)),
+    let record = |index: usize| -> Record<i64> {
+        padded([&inner, channel].into_iter().chain(&axes).map(|axis| axis.strides[index] as i64))
     };
     let records: Vec<_> = (0..nest.operands.len()).map(record).collect();
+    let wide = !nest.is_narrow();
     let code = Code::new("direct.cuh")
         .program(program, accesses)
         .define("VECTOR", vector)
         .define("UNROLL", unroll)
-        .define("CHANNELS", channel.extent);
+        .define("CHANNELS", channel.extent)
+        .define("WIDE", wide);
     let grid = (vectors.div_ceil(DIRECT_THREADS * unroll), DIRECT_THREADS);
+    if wide {
+        return Launch::new(code, grid, &loops, &records, &nest.operands);
+    }
+    let records: Vec<Record<i32>> = records.iter().map(|it| it.map(|it| it as i32)).collect();
     Launch::new(code, grid, &loops, &records, &nest.operands)
 }

@@ -12,6 +12,8 @@ use crate::ops::program::Type;
 
 /// Counts and spans under this are computed in 32 bits, with room for a block's overhang.
 const NARROW: usize = (1 << 31) - (1 << 16);
+/// Spans may halve a nest this many times. More launches would cost more than 64-bit offsets do.
+const MOST_CUTS: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::ops) struct Operand {
@@ -177,8 +179,17 @@ impl Nest {
     }
 
     /// Cuts a nest that is not narrow in two, along its farthest-reaching axis if `may_cut` that.
-    /// So the kernels for elementwise work need no 64-bit indices at any size.
+    ///
+    /// Operands that reach far along different axes multiply the pieces. Such a nest stays whole
+    /// once its count fits in 32 bits.
     pub fn halves(&self, may_cut: impl Fn(&Axis) -> bool) -> Option<[Self; 2]> {
+        let halves = self.cut(&may_cut)?;
+        let larger = |nest: &Self| nest.cut(&may_cut).map(|[_, second]| second);
+        let mut deeper = std::iter::successors(larger(&halves[1]), larger);
+        (self.count() >= NARROW || deeper.nth(MOST_CUTS - 1).is_none()).then_some(halves)
+    }
+
+    fn cut(&self, may_cut: impl Fn(&Axis) -> bool) -> Option<[Self; 2]> {
         let reach = |axis: &Axis| {
             let reaches = (0..self.operands.len()).map(|it| axis.reach(it).unsigned_abs());
             reaches.fold(axis.extent, usize::max)

@@ -130,6 +130,36 @@ fn only_large_work_pays_for_wide_indices() {
     assert_uses(&small.reduce(Reduction::Sum, &[0], DType::U64), "reduce", &["WIDE false"]);
 }
 
+/// The sum of a 9 GB tensor's six rotations, each of which reaches far along another axis.
+fn rotations(reduction: Option<Reduction>) -> Plan {
+    let x = packed(DType::F32, &[36; 6]);
+    let mut target = x.clone();
+    if reduction.is_some() {
+        target = packed(DType::F32, &[36, 36, 36, 36, 36, 36, 1]);
+        target.strides[6] = 0;
+    }
+    let add = [Token::Input(Type::Scalar(DType::F32)), Token::Step(Step::Binary(BinaryOp::Add))];
+    let mut task = x.task(&add.repeat(5), reduction, &target);
+    for by in 1..6 {
+        let mut strides = task.operands[0].strides;
+        strides[..6].rotate_left(by);
+        task.operands.insert(by, Placement { strides, phase: 0 });
+    }
+    if reduction.is_some() {
+        task.extents = Extents::new(&[36, 36, 36, 36, 36, 36, 2]).unwrap();
+    }
+    Plan::new(&task, MULTIPROCESSORS)
+}
+
+#[test]
+fn operands_that_reach_far_along_different_axes_take_few_launches() {
+    for (reduction, template) in [(None, "direct"), (Some(Reduction::Sum), "reduce")] {
+        let plan = rotations(reduction);
+        assert!(plan.launches.len() <= 4, "{} launches", plan.launches.len());
+        assert_uses(&plan, template, &["WIDE true"]);
+    }
+}
+
 #[test]
 fn a_thousand_sizes_need_few_variants() {
     let variants = |plan: &dyn Fn(Strided) -> Plan| {
@@ -192,6 +222,7 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
         matrix.clone().permuted(&[1, 0]).map(&[cast(DType::I8)], DType::I8),
         matrix.reduce(Reduction::Max, &[1], DType::F16),
         packed(DType::F64, &[1 << 20, 1 << 10]).reduce(Reduction::ArgMax, &[0], DType::I64),
+        rotations(None),
     ];
     for dtype in [DType::Mask, DType::I8, DType::U64, DType::F16, DType::F64] {
         plans.push(packed(dtype, &[5]).map(&all_steps(dtype), dtype));
