@@ -96,7 +96,7 @@ impl Call {
         self.task.reduction = Some(reduction);
     }
 
-    /// Runs the program over `extents`, none of which is zero, into `target`.
+    /// Runs the program over `extents`, whose product is from 1 to `isize::MAX`, into `target`.
     ///
     /// # Safety
     ///

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use tenspan::backend::{BinaryOp, Lowering, Reduction, Region, Step};
+use tenspan::backend::{BinaryOp, Lowering, Reduction, Region, Step, packed_size};
 use tenspan::{DType, Extents, MAX_RANK, Result};
 
 use super::call::Call;
@@ -41,7 +41,10 @@ pub(super) unsafe fn matmul(
     call.step(Step::Binary(BinaryOp::Mul));
     call.reduce(Reduction::Sum);
     let (extents, ty) = (Extents::from_fn(4, |axis| extents[axis]), Type::Scalar(target.dtype));
+    // Stretched operands can ask for more products than the planner can count.
+    packed_size(op, extents, 1)?;
     // SAFETY: these strides reach each operand's own elements, and the target's are zero along k.
+    // The count fits.
     unsafe { call.run_as(op, &extents, ty, (target.address, target.strides, target.handle)) }
 }
 
@@ -160,5 +163,20 @@ mod tests {
         assert_eq!(described([1, 3, 5], [0, 40, 8]), None);
         assert_eq!(described([1, 3, 5], [0, 0, 4]), None);
         assert_eq!(described([2, 3, 5], [-60, 20, 4]), None);
+    }
+
+    #[test]
+    fn more_products_than_can_be_counted_are_an_error() {
+        let region = |extents: [usize; 3], strides: [isize; 3]| Region {
+            address: std::ptr::null_mut(),
+            dtype: DType::U8,
+            extents: Extents::new(&extents).unwrap(),
+            strides: padded(strides),
+            handle: Handle::UNTRACKED,
+        };
+        let (left, right) = (region([1, 32, 1 << 54], [0; 3]), region([1, 1 << 54, 32], [0; 3]));
+        // SAFETY: no region names a GPU, so nothing is launched.
+        let result = unsafe { matmul("matmul", &region([1, 32, 32], [0, 32, 1]), &left, &right) };
+        assert!(matches!(result, Err(tenspan::Error::Overflow { .. })), "{result:?}");
     }
 }

@@ -71,6 +71,15 @@ fn integers_multiply_in_any_layout_and_wrap() -> Result<()> {
     products::<u8>(5).and(products::<i32>(6))
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn more_products_than_can_be_counted_are_an_error() -> Result<()> {
+    let one = Gpu::open(0)?.zeros::<u8, _>(())?;
+    let left = one.view().try_broadcast((32, 1 << 54))?;
+    assert!(matches!(left.matmul(left.transpose()), Err(Error::Overflow { .. })));
+    Ok(())
+}
+
 fn gathers<T: Element + PartialEq + std::fmt::Debug>(
     gpu: &Gpu,
     make: fn(usize) -> T,
