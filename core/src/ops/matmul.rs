@@ -6,8 +6,8 @@ use crate::memory::Contents;
 use crate::shape::rules::{self, Verdict, prove};
 use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape, each_axis};
 use crate::{
-    __message as message, Error, Extents, Host, Inline, IntoView, IntoViewMut, Layout, Memory,
-    Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
+    __message as message, Error, ErrorExtents, Extents, Host, Inline, IntoView, IntoViewMut,
+    Layout, Memory, Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
 };
 
 const OP: &str = "matmul";
@@ -50,7 +50,7 @@ const fn rule(left: Outline, right: Outline) -> Verdict {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents> {
     if left[A::RANK - 1] != right[inner_axis(B::RANK)] {
-        return Err(Error::InnerExtent { op: OP, left: left.into(), right: right.into() });
+        return Err(refuse(left, right, |op, left, right| Error::InnerExtent { op, left, right }));
     }
     let rank = match B::RANK {
         1 => A::RANK - 1,
@@ -70,12 +70,25 @@ fn product<A: Shape, B: Shape>(left: Extents, right: Extents) -> Result<Extents>
             result[at] = right[axis];
         } else if result[at] != right[axis] && units.1 >> axis & 1 == 0 {
             return Err(match result[at] == 1 || right[axis] == 1 {
-                true => Error::NoStretch { op: OP, left: left.into(), right: right.into() },
-                false => Error::ShapeMismatch { op: OP, left: left.into(), right: right.into() },
+                true => refuse(left, right, |op, left, right| Error::NoStretch { op, left, right }),
+                false => {
+                    refuse(left, right, |op, left, right| Error::ShapeMismatch { op, left, right })
+                }
             });
         }
     }
     Ok(result)
+}
+
+/// Out of line, or the error's fields cut an `Inline` in the same `Result` into halves of vectors.
+#[cold]
+#[inline(never)]
+fn refuse(
+    left: Extents,
+    right: Extents,
+    error: fn(&'static str, ErrorExtents, ErrorExtents) -> Error,
+) -> Error {
+    error(OP, left.into(), right.into())
 }
 
 /// An operand as a batch of matrices.
@@ -180,11 +193,11 @@ fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
 ) -> Result<()> {
     let extents = product::<A, B>(left.extents(), right.extents())?;
     if extents != out.extents() {
-        return Err(Error::ShapeMismatch {
-            op: OP,
-            left: extents.into(),
-            right: out.extents().into(),
-        });
+        return Err(refuse(extents, out.extents(), |op, left, right| Error::ShapeMismatch {
+            op,
+            left,
+            right,
+        }));
     }
     // SAFETY: a mutable view with the product's extents overlaps no shared view.
     unsafe { multiply::<T, M>(&out.region(), &left.region(), &right.region()) }
