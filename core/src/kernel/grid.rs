@@ -72,6 +72,13 @@ impl Grid {
         let mut axes = extents.iter().rev().copied();
         let size = [axes.next().unwrap_or(1), axes.next().unwrap_or(1), axes.product()];
         let [width, height, depth] = size.map(|size| size.max(1));
+        // The usual shapes get constant blocks, which spares each launch a chain of divisions.
+        if width >= BLOCK && height == 1 && depth == 1 {
+            return Self::covering(size, [BLOCK, 1, 1]);
+        }
+        if width >= 32 && height >= BLOCK / 32 {
+            return Self::covering(size, [32, BLOCK / 32, 1]);
+        }
         // A warp runs along the last axis. What a short axis cannot use goes to the others.
         let x = width.min(32);
         let y = height.min(BLOCK / x);

@@ -83,7 +83,7 @@ pub unsafe fn launch<P: Parameters, M: Launch>(
             grid.check(entry.name)?;
             Work::Given(grid.shared(operands.shared))
         }
-        None => Work::Each(operands.domain.expect("a safe kernel has a domain")),
+        None => Work::Each(P::domain(bits).expect("a safe kernel has a domain")),
     };
     if work.is_empty() {
         return Ok(());

@@ -37,8 +37,10 @@ impl Work {
             Self::Each(extents) => (Grid::for_extents(extents), usize::from(extents.len() > 1)),
         };
         let mut blocks = whole.blocks();
-        let turns = (blocks.iter().product::<usize>() / ENOUGH_BLOCKS).clamp(1, TURNS);
-        blocks[looped] = blocks[looped].div_ceil(turns).min(MAX_BLOCKS[looped]);
+        if let turns @ 2.. = blocks.iter().product::<usize>() / ENOUGH_BLOCKS {
+            blocks[looped] = blocks[looped].div_ceil(turns.min(TURNS));
+        }
+        blocks[looped] = blocks[looped].min(MAX_BLOCKS[looped]);
         blocks[2] = blocks[2].min(MAX_BLOCKS[2]);
         Grid::new(blocks, whole.threads())
     }

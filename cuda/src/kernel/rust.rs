@@ -1,5 +1,7 @@
 //! Runs `#[kernel]` functions on the GPU.
 
+use std::ffi::c_void;
+
 use smallvec::SmallVec;
 use tenspan::Result;
 use tenspan::backend::{Call, Entry, Site};
@@ -33,21 +35,27 @@ fn load(gpu: &Gpu, entry: &Entry) -> Result<Function> {
 
 /// # Safety
 ///
-/// As for [`Launch::launch`], and `grid` is the call's.
-unsafe fn run(call: &Call<'_, Handle>, grid: &Grid) -> Result<()> {
-    let op = call.entry.name;
-    let used = |&(handle, written)| if written { Use::write(handle) } else { Use::read(handle) };
-    let uses: SmallVec<[Use; 32]> = call.uses.iter().map(used).collect();
+/// As for [`Launch::launch`], and the arguments are the parts of one call.
+unsafe fn run(
+    entry: &'static Entry,
+    memory: &[(Handle, bool)],
+    parameters: &[*const c_void],
+    grid: &Grid,
+) -> Result<()> {
+    let op = entry.name;
+    // Filled in place, since `collect` would move all of the inline room.
+    let mut uses = SmallVec::<[Use; 32]>::new();
+    for &(handle, written) in memory {
+        uses.push(if written { Use::write(handle) } else { Use::read(handle) });
+    }
     // SAFETY: the allocations are alive, and the queue stays in this call.
     let queue = unsafe { Queue::pick(op, &uses) }?;
-    let function = function(queue.gpu, call.entry)?;
+    let function = function(queue.gpu, entry)?;
     launch::check(op, function, grid)?;
     // SAFETY: `submit` orders the stream and binds the context of the module, which lives as long as
     // the GPU. `Entry::code` has matched the PTX with the parameters, and the grid is checked.
     unsafe {
-        queue.submit(op, &uses, |stream| {
-            launch::enqueue(op, function, stream, grid, call.parameters)
-        })
+        queue.submit(op, &uses, |stream| launch::enqueue(op, function, stream, grid, parameters))
     }
 }
 
@@ -55,9 +63,9 @@ unsafe fn run(call: &Call<'_, Handle>, grid: &Grid) -> Result<()> {
 unsafe impl Launch for Device {
     #[inline]
     unsafe fn launch(call: &Call<'_, Handle>, _: impl Fn(&Site<'_>) + Sync) -> Result<()> {
-        // Here the rank is a constant, which saves most of the grid's divisions.
+        // The rank is a constant here, as long as the call's address goes nowhere else.
         let grid = call.grid()?;
         // SAFETY: the caller's promise.
-        unsafe { run(call, &grid) }
+        unsafe { run(call.entry, call.uses, call.parameters, &grid) }
     }
 }
