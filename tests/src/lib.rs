@@ -24,4 +24,12 @@ mod manual {
         #[cfg(feature = "cuda")]
         kernels "docs/kernels.md"
     }
+
+    // What followed a release's manual keeps working, whatever the pages above become.
+    pages! {
+        #[cfg(feature = "interop")]
+        release_0_1_0_host "tests/releases/0.1.0/manual/host.md"
+        #[cfg(all(feature = "cuda", feature = "interop"))]
+        release_0_1_0_cuda "tests/releases/0.1.0/manual/cuda.md"
+    }
 }

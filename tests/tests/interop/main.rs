@@ -4,6 +4,7 @@
 mod crates;
 mod dlpack;
 mod npy;
+mod releases;
 mod safetensors;
 mod serde;
 
