@@ -31,7 +31,8 @@ template <class T, class Output, bool MEAN> struct Summing {
     static DEVICE Output finish(Total total, u64 count) { return cast<Output>(MEAN ? total / count : total); }
     template <int N> static DEVICE Part bytes(const u32 (&words)[N], int place) {
         u32 sum = 0;
-        for (const u32 word : words) sum = __dp4a(word, 1u << 8 * place, sum);
+        // NVRTC has no `__dp4a` before 12.3.
+        for (const u32 word : words) asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"(1u << 8 * place));
         return sum;
     }
 };
