@@ -47,6 +47,7 @@ mod choice;
 pub mod dynamic;
 mod element;
 mod error;
+mod host;
 mod interop;
 pub mod kernel;
 mod layout;

@@ -146,7 +146,7 @@ unsafe fn multiply<T: Number, M: Space>(
     // SAFETY: the parts are matrices of the regions at the same batch index, and none is empty.
     // Together they cover the target.
     unsafe {
-        if super::host::count(&target.extents) == 0 {
+        if crate::host::count(&target.extents) == 0 {
             Ok(())
         } else if a.matrix[1].0 == 0 {
             M::assign(OP, target, &Constant(T::zero(), core::marker::PhantomData))

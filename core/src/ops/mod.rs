@@ -2,7 +2,6 @@
 
 mod assign;
 mod expr;
-mod host;
 mod join;
 mod lazy;
 pub mod lower;

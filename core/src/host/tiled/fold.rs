@@ -10,7 +10,7 @@ use super::columns::joined_columns;
 use super::pick::{Extreme, locator};
 use super::rows::rows;
 use crate::element::{BinaryOp, DType, Mask, Scalar};
-use crate::ops::host::simd::{self, vectorised};
+use crate::host::simd::{self, vectorised};
 use crate::ops::space::Reduction;
 
 /// Rows of packed values, and the states that they are folded into.

@@ -12,15 +12,15 @@ mod simd;
 mod tests;
 mod tiled;
 
-pub(super) use direct::count;
+pub(crate) use direct::count;
 use mover::Mover;
 use operand::{Inputs, Operand};
 use tiled::{Folder, MAX_ELEMENT, Program};
 
-use super::lower::{AxisMap, Node};
-use super::space::{Reducer, Space};
 use crate::element::{Element, Integer, Number, Scalar};
 use crate::layout::Region;
+use crate::ops::lower::{AxisMap, Node};
+use crate::ops::space::{Reducer, Space};
 use crate::shape::Extents;
 use crate::{Host, Result};
 

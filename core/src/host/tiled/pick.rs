@@ -8,7 +8,7 @@ use num_traits::{Bounded, PrimInt};
 
 use super::fold::{Batch, Fold, Folder, States};
 use crate::element::Mask;
-use crate::ops::host::simd::vectorised;
+use crate::host::simd::vectorised;
 
 /// A scalar that is ordered as an integer of its size.
 pub trait Keyed: Copy {

@@ -1,7 +1,7 @@
 //! The loops that fold each row of a batch into one state.
 
 use super::fold::{Batch, Fold, VECTOR};
-use crate::ops::host::simd::{self, PAGE, vectorised};
+use crate::host::simd::{self, PAGE, vectorised};
 
 vectorised! {
     pub unsafe fn rows<F: Fold>(batch: &Batch) {

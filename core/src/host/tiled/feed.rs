@@ -4,10 +4,10 @@ use core::mem::MaybeUninit;
 
 use super::grid::{Grid, Order, Tile};
 use super::program::Program;
+use crate::host::mover::Mover;
+use crate::host::operand::{Index, Operand, advance, offset};
+use crate::host::simd::LINE;
 use crate::layout::ByteStrides;
-use crate::ops::host::mover::Mover;
-use crate::ops::host::operand::{Index, Operand, advance, offset};
-use crate::ops::host::simd::LINE;
 use crate::ops::lower::MAX_INPUTS;
 use crate::shape::MAX_RANK;
 

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::slice;
 
-use crate::ops::host::simd::{self, Aligned, vectorised};
+use crate::host::simd::{self, Aligned, vectorised};
 use crate::ops::lower::Node;
 
 /// An expression with its type erased.

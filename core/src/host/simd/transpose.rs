@@ -6,7 +6,7 @@
 use core::arch::x86_64::*;
 
 use super::x86::load_across_gaps;
-use crate::ops::host::mover::{Kernel, Plane, finish};
+use crate::host::mover::{Kernel, Plane, finish};
 
 pub fn choose(plane: &Plane) -> Option<Kernel> {
     match plane.size {

@@ -1,6 +1,6 @@
 //! A loop nest cut into tiles.
 
-use crate::ops::host::operand::{Index, Operand};
+use crate::host::operand::{Index, Operand};
 use crate::shape::MAX_RANK;
 
 /// Some of a nest's axes, innermost first.

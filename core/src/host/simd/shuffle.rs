@@ -3,7 +3,7 @@
 use core::arch::x86_64::*;
 
 use super::x86::load_across_gaps;
-use crate::ops::host::mover::{Kernel, Line, Plane, finish};
+use crate::host::mover::{Kernel, Line, Plane, finish};
 
 /// A kernel that splits packed pixels of two to four channels into planes, or joins them.
 pub fn for_channels(&Plane { size, x, y, .. }: &Plane) -> Option<Kernel> {

@@ -5,7 +5,7 @@ use core::ops::Range;
 use core::slice;
 
 use super::fold::{Batch, Fold, MAX_STATES};
-use crate::ops::host::simd::{self, Aligned, LINE, PAGE, vectorised};
+use crate::host::simd::{self, Aligned, LINE, PAGE, vectorised};
 
 /// As [`columns`], but reads short rows that follow each other as a few long ones.
 pub unsafe fn joined_columns<F: Fold>(batch: &Batch) {

@@ -12,9 +12,9 @@ use super::grid::{Grid, Order, Tile};
 use super::program::Program;
 use super::threads;
 use super::traffic::Scout;
+use crate::host::operand::{Index, Operand, advance, offset, plan};
+use crate::host::simd::Aligned;
 use crate::layout::ByteStrides;
-use crate::ops::host::operand::{Index, Operand, advance, offset, plan};
-use crate::ops::host::simd::Aligned;
 use crate::ops::space::Reduction;
 use crate::shape::MAX_RANK;
 

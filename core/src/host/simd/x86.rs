@@ -9,7 +9,7 @@ use multiversion::target::target_cfg_f;
 
 use super::{LINE, shuffle, transpose, vectorised};
 use crate::Scalar;
-use crate::ops::host::mover::{Kernel, Plane};
+use crate::host::mover::{Kernel, Plane};
 
 /// Whether [`stream`] bypasses the caches.
 pub const STREAMS: bool = !cfg!(miri);

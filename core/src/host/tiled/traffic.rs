@@ -3,8 +3,8 @@
 use core::mem::MaybeUninit;
 
 use super::grid::{Grid, Order, Tile};
-use crate::ops::host::operand::{Index, Operand};
-use crate::ops::host::simd::{self, Aligned, LINE};
+use crate::host::operand::{Index, Operand};
+use crate::host::simd::{self, Aligned, LINE};
 use crate::shape::MAX_RANK;
 
 /// Prefetches an input's next tile, a little at a time, while the current one is worked on.

@@ -8,9 +8,9 @@ use super::grid::{Grid, Order};
 use super::program::Program;
 use super::threads;
 use super::traffic::{Scout, Streamer};
-use crate::ops::host::mover::Mover;
-use crate::ops::host::operand::{Operand, advance, plan};
-use crate::ops::host::simd;
+use crate::host::mover::Mover;
+use crate::host::operand::{Operand, advance, plan};
+use crate::host::simd;
 use crate::ops::lower::MAX_INPUTS;
 use crate::shape::MAX_RANK;
 

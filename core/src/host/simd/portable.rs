@@ -6,7 +6,7 @@ use half::f16;
 
 use super::LINE;
 use crate::Scalar;
-use crate::ops::host::mover::{Kernel, Plane};
+use crate::host::mover::{Kernel, Plane};
 
 pub const STREAMS: bool = false;
 
