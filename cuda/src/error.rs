@@ -27,8 +27,8 @@ use crate::driver::{DriverError, DriverResult};
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message explains its fields")]
 pub enum CudaError {
-    /// The library that was loaded as the driver is the toolkit's stub.
-    #[error("no NVIDIA driver: the libcuda that was loaded is the CUDA toolkit's stub")]
+    /// The driver is not installed, or the library that was loaded is the toolkit's stub.
+    #[error("no NVIDIA driver: {}", crate::driver::absence())]
     NoDriver,
 
     /// There is no GPU with this ordinal.
@@ -147,7 +147,7 @@ impl<T> During<T> for DriverResult<T> {
 fn failed(op: &'static str, error: DriverError) -> Error {
     let DriverError { call, code } = error;
     match code {
-        DriverError::STUB_LIBRARY => CudaError::NoDriver,
+        DriverError::NO_DRIVER => CudaError::NoDriver,
         _ if error.is_sticky() => {
             CudaError::Fault { op, call, code, description: error.describe() }
         }

@@ -1,18 +1,20 @@
 //! Devices and their primary contexts.
 
+use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use cust::device::Device;
-use cust::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute};
-
-use super::{DriverError, DriverResult, calls};
+use super::sys::*;
+use super::{DriverResult, calls};
 
 calls! {
     fn cuInit(flags: u32);
     fn cuDeviceGetCount(count: *mut i32);
-    fn cuDeviceGetAttribute(value: *mut i32, attribute: Attribute, device: CUdevice);
+    fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, device: CUdevice);
+    fn cuDeviceGet(device: *mut CUdevice, ordinal: i32);
+    fn cuDeviceGetName(name: *mut c_char, len: i32, device: CUdevice);
+    fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
     fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
     fn cuDevicePrimaryCtxRelease_v2(device: CUdevice);
     fn cuCtxGetCurrent(context: *mut CUcontext);
@@ -49,12 +51,17 @@ pub(crate) struct Properties {
 }
 
 impl Properties {
-    fn of(device: Device) -> DriverResult<Self> {
-        use Attribute::*;
+    fn of(device: CUdevice) -> DriverResult<Self> {
+        let (mut name, mut total_memory) = ([0u8; 256], 0);
+        // SAFETY: both are written to locals, and the name has the length given.
+        unsafe {
+            cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)?;
+            cuDeviceTotalMem_v2(&mut total_memory, device)?;
+        }
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: the value is written to a local.
-            unsafe { cuDeviceGetAttribute(&mut value, attribute, device.as_raw()) }?;
+            unsafe { cuDeviceGetAttribute(&mut value, attribute, device) }?;
             Ok(value as u32)
         };
         Ok(Self {
@@ -70,14 +77,10 @@ impl Properties {
             pitch_alignment: get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)? as usize,
             unified_addressing: get(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0,
             memory_pools: get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
-            name: device.name().map_err(from_cust("cuDeviceGetName"))?,
-            total_memory: device.total_memory().map_err(from_cust("cuDeviceTotalMem"))?,
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
+            total_memory,
         })
     }
-}
-
-fn from_cust(call: &'static str) -> impl Fn(cust::error::CudaError) -> DriverError {
-    move |error| DriverError { call, code: error as i32 }
 }
 
 /// A hold on a device's primary context. Whatever owns a driver object keeps one.
@@ -86,7 +89,7 @@ pub(crate) struct Context(Arc<Primary>);
 
 struct Primary {
     raw: CUcontext,
-    device: Device,
+    device: CUdevice,
     ordinal: u32,
     properties: Properties,
     /// Read by captures and written by waits for the whole device, which would break them.
@@ -101,12 +104,13 @@ unsafe impl Sync for Primary {}
 impl Context {
     /// Retains the context of a device that [`device_count`] has counted.
     pub fn retain(ordinal: u32) -> DriverResult<Self> {
-        let device = Device::get_device(ordinal).map_err(from_cust("cuDeviceGet"))?;
+        let mut device = 0;
+        // SAFETY: the device is written to a local.
+        unsafe { cuDeviceGet(&mut device, ordinal as i32) }?;
         let properties = Properties::of(device)?;
         let mut raw = null_mut();
-        // SAFETY: the context is written to a local. Unlike `cust`'s constructor, this leaves the
-        // thread's context alone, and can report a busy device.
-        unsafe { cuDevicePrimaryCtxRetain(&mut raw, device.as_raw()) }?;
+        // SAFETY: the context is written to a local.
+        unsafe { cuDevicePrimaryCtxRetain(&mut raw, device) }?;
         Ok(Self(Arc::new(Primary { raw, device, ordinal, properties, captures: RwLock::new(()) })))
     }
 
@@ -156,7 +160,7 @@ impl Context {
 impl Drop for Primary {
     fn drop(&mut self) {
         // SAFETY: this undoes the one retain of `Context::retain`.
-        let _ = unsafe { cuDevicePrimaryCtxRelease_v2(self.device.as_raw()) };
+        let _ = unsafe { cuDevicePrimaryCtxRelease_v2(self.device) };
     }
 }
 

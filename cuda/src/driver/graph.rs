@@ -3,12 +3,8 @@
 use std::ptr::null_mut;
 use std::sync::RwLockReadGuard;
 
-use cust::sys::{CUgraph, CUgraphExec};
-
+use super::sys::{CU_STREAM_CAPTURE_MODE_RELAXED, CUgraph, CUgraphExec};
 use super::{Context, DriverResult, RawStream, StreamHandle, calls};
-
-/// Lets any thread allocate and load modules while the capture lasts.
-const RELAXED: u32 = 2;
 
 calls! {
     fn cuStreamBeginCapture_v2(stream: RawStream, mode: u32);
@@ -29,8 +25,9 @@ pub(crate) struct Recording<'a> {
 impl<'a> Recording<'a> {
     pub fn begin(stream: &'a StreamHandle) -> DriverResult<Self> {
         let (guard, _bound) = (stream.context().capturing(), stream.context().bind()?);
+        // This mode lets any thread allocate and load modules while the capture lasts.
         // SAFETY: the stream is alive.
-        unsafe { cuStreamBeginCapture_v2(stream.raw(), RELAXED) }?;
+        unsafe { cuStreamBeginCapture_v2(stream.raw(), CU_STREAM_CAPTURE_MODE_RELAXED) }?;
         Ok(Self { stream, guard: Some(guard) })
     }
 

@@ -3,8 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 
-use cust::sys::{self, CUmemoryPool};
-
+use super::sys::*;
 use super::{Context, DriverError, DriverResult, RawStream, StreamHandle, calls};
 
 const HOST_PORTABLE: u32 = 1;
@@ -14,17 +13,17 @@ const NO_ADDRESS: DriverError = DriverError { call: "allocate", code: DriverErro
 calls! {
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuPointerGetAttributes(
-        count: u32, keys: *mut sys::CUpointer_attribute, values: *mut *mut c_void,
+        count: u32, keys: *mut u32, values: *mut *mut c_void,
         address: *const u8,
     );
     fn cuMemAlloc_v2(address: *mut *mut u8, bytes: usize);
     fn cuMemFree_v2(address: *mut u8);
     fn cuMemHostAlloc(address: *mut *mut u8, bytes: usize, flags: u32);
     fn cuMemFreeHost(address: *mut u8);
-    fn cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const sys::CUmemPoolProps);
+    fn cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const PoolProperties);
     fn cuMemPoolDestroy(pool: CUmemoryPool);
-    fn cuMemPoolSetAttribute(pool: CUmemoryPool, key: sys::CUmemPool_attribute, value: *mut u64);
-    fn cuMemPoolGetAttribute(pool: CUmemoryPool, key: sys::CUmemPool_attribute, value: *mut u64);
+    fn cuMemPoolSetAttribute(pool: CUmemoryPool, key: u32, value: *mut u64);
+    fn cuMemPoolGetAttribute(pool: CUmemoryPool, key: u32, value: *mut u64);
     fn cuMemPoolTrimTo(pool: CUmemoryPool, keep: usize);
     fn cuMemAllocFromPoolAsync(
         address: *mut *mut u8, bytes: usize, pool: CUmemoryPool, stream: RawStream,
@@ -33,10 +32,10 @@ calls! {
     fn cuMemsetD8Async(address: *mut u8, value: u8, bytes: usize, stream: RawStream);
     fn cuMemcpyAsync(target: *mut u8, source: *const u8, bytes: usize, stream: RawStream);
     fn cuMemcpyPeerAsync(
-        target: *mut u8, to: sys::CUcontext, source: *const u8, from: sys::CUcontext,
+        target: *mut u8, to: CUcontext, source: *const u8, from: CUcontext,
         bytes: usize, stream: RawStream,
     );
-    fn cuMemcpy2DAsync_v2(copy: *const sys::CUDA_MEMCPY2D, stream: RawStream);
+    fn cuMemcpy2DAsync_v2(copy: *const Copy2D, stream: RawStream);
 }
 
 #[inline]
@@ -71,7 +70,6 @@ pub(crate) struct Provenance {
 
 impl Provenance {
     pub fn of(context: &Context, address: *const u8) -> DriverResult<Self> {
-        use sys::CUpointer_attribute::*;
         let (_bound, mut this) = (context.bind()?, Self::default());
         let mut keys = [
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -97,7 +95,7 @@ impl Provenance {
     }
 
     pub fn is_page_locked(&self) -> bool {
-        self.memory_type == sys::CUmemorytype::CU_MEMORYTYPE_HOST as u32
+        self.memory_type == CU_MEMORYTYPE_HOST
     }
 }
 
@@ -144,21 +142,19 @@ unsafe impl Sync for PoolHandle {}
 
 impl PoolHandle {
     pub fn new(context: &Context) -> DriverResult<Self> {
-        let properties = sys::CUmemPoolProps {
-            allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
-            handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
-            location: sys::CUmemLocation {
-                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
-                id: context.ordinal() as i32,
-            },
-            win32SecurityAttributes: null_mut(),
+        let properties = PoolProperties {
+            allocation_type: CU_MEM_ALLOCATION_TYPE_PINNED,
+            handle_types: CU_MEM_HANDLE_TYPE_NONE,
+            location_type: CU_MEM_LOCATION_TYPE_DEVICE,
+            location: context.ordinal() as i32,
+            security_attributes: null_mut(),
             reserved: [0; 64],
         };
         let (_bound, mut raw) = (context.bind()?, null_mut());
         // SAFETY: the properties are complete, and the pool is written to a local.
         unsafe { cuMemPoolCreate(&mut raw, &properties) }?;
         let (pool, mut threshold) = (Self { raw, context: context.clone() }, u64::MAX);
-        let key = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        let key = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         // SAFETY: the pool is alive, and this attribute is a `u64`.
         unsafe { cuMemPoolSetAttribute(raw, key, &mut threshold) }?;
         Ok(pool)
@@ -188,7 +184,7 @@ impl PoolHandle {
 
     pub fn reserved(&self) -> DriverResult<usize> {
         let (_bound, mut bytes) = (self.context.bind()?, 0);
-        let key = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        let key = CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
         // SAFETY: the pool is alive, and this attribute is a `u64`.
         unsafe { cuMemPoolGetAttribute(self.raw, key, &mut bytes) }?;
         Ok(bytes as usize)
@@ -265,24 +261,17 @@ pub(crate) unsafe fn copy_rows(
     rows: usize,
     stream: RawStream,
 ) -> DriverResult {
-    let copy = sys::CUDA_MEMCPY2D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        srcHost: std::ptr::null::<c_void>(),
-        srcDevice: source.0.expose_provenance() as u64,
-        srcArray: null_mut(),
-        srcPitch: source.1,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        dstHost: null_mut(),
-        dstDevice: target.0.expose_provenance() as u64,
-        dstArray: null_mut(),
-        dstPitch: target.1,
-        WidthInBytes: width,
-        Height: rows,
+    let side = |address: *const u8, pitch| Copy2DSide {
+        x: 0,
+        y: 0,
+        memory_type: CU_MEMORYTYPE_UNIFIED,
+        host: std::ptr::null(),
+        device: address.expose_provenance() as u64,
+        array: null_mut(),
+        pitch,
     };
+    let (source, target) = (side(source.0, source.1), side(target.0, target.1));
+    let copy = Copy2D { source, target, width, height: rows };
     // SAFETY: the description is complete, and the caller vouches for the memory.
     unsafe { cuMemcpy2DAsync_v2(&copy, stream) }
 }

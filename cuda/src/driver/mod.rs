@@ -1,16 +1,21 @@
-//! The thin layer over the CUDA driver, and the only user of `cust`.
+//! The thin layer over the CUDA driver.
 //!
-//! `cust` links the driver and gives its types and device queries. Its `CUresult` is a Rust enum
-//! that lacks newer codes, so calls that can meet such a code are declared again with [`calls!`].
+//! Each call is declared once, with [`calls!`]. With the feature `cust`, that crate links the
+//! driver. Without it, the driver is loaded at the first call.
 
 mod context;
+mod entry;
 mod graph;
 pub(crate) mod memory;
 mod module;
 mod status;
 mod stream;
+pub(crate) mod sys;
 
 pub(crate) use context::{Bound, Context, Properties, device_count};
+#[cfg(not(feature = "cust"))]
+pub(crate) use entry::Symbol;
+pub(crate) use entry::{absence, entry};
 pub(crate) use graph::{GraphHandle, Recording};
 pub(crate) use module::{FunctionHandle, ModuleHandle};
 pub(crate) use status::{DriverError, DriverResult, calls};

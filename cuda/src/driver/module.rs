@@ -3,8 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
 
-use cust::sys::{CUfunction, CUfunction_attribute as Attribute, CUjit_option as Jit, CUmodule};
-
+use super::sys::*;
 use super::{Context, DriverError, DriverResult, RawStream, calls};
 
 const INVALID_VALUE: i32 = 1;
@@ -13,12 +12,12 @@ const NOT_FOUND: i32 = 500;
 calls! {
     fn cuModuleLoadDataEx(
         module: *mut CUmodule, image: *const c_void,
-        count: u32, options: *mut Jit, values: *mut *mut c_void,
+        count: u32, options: *mut u32, values: *mut *mut c_void,
     );
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
-    fn cuFuncGetAttribute(value: *mut i32, attribute: Attribute, function: CUfunction);
-    fn cuFuncSetAttribute(function: CUfunction, attribute: Attribute, value: i32);
+    fn cuFuncGetAttribute(value: *mut i32, attribute: u32, function: CUfunction);
+    fn cuFuncSetAttribute(function: CUfunction, attribute: u32, value: i32);
     fn cuGetProcAddress(name: *const c_char, address: *mut *mut c_void, version: i32, flags: u64);
     fn cuLaunchKernel(
         function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
@@ -48,7 +47,7 @@ impl ModuleHandle {
         // Binaries must be aligned, and PTX must end in a zero.
         let mut words = vec![0u64; image.len() / 8 + 1];
         let (mut raw, mut log) = (null_mut(), [0u8; 4096]);
-        let mut options = [Jit::CU_JIT_ERROR_LOG_BUFFER, Jit::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
         // SAFETY: `words` is longer than the image, which the caller vouches for, a context is
         // current, and the log has the size given.
@@ -79,11 +78,11 @@ impl ModuleHandle {
             // SAFETY: the function is alive, and the value is written to a local.
             unsafe { cuFuncGetAttribute(&mut value, attribute, raw) }.map(|()| value as u32)
         };
-        let max_threads = get(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
-        let fixed = get(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        let max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let fixed = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
         let max_shared =
             self.context.properties().max_shared_per_block_opt_in.saturating_sub(fixed);
-        let limit = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is alive.
         unsafe { cuFuncSetAttribute(raw, limit, max_shared as i32) }?;
         Ok(Some(FunctionHandle { raw, max_threads, max_shared }))
@@ -99,7 +98,7 @@ impl ModuleHandle {
         &self,
         function: FunctionHandle,
     ) -> DriverResult<Option<Vec<usize>>> {
-        type Query = unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> i32;
+        type Query = unsafe extern "system" fn(CUfunction, usize, *mut usize, *mut usize) -> i32;
         let (_bound, mut address) = (self.context.bind()?, null_mut());
         // SAFETY: the address is written to a local.
         let found =

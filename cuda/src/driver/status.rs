@@ -18,11 +18,9 @@ macro_rules! calls {
         #[inline]
         #[allow(non_snake_case, clippy::too_many_arguments)]
         unsafe fn $name($($argument: $type),*) -> $crate::driver::DriverResult {
-            unsafe extern "C" {
-                fn $name($($argument: $type),*) -> i32;
-            }
+            let function = $crate::driver::entry!($name($($type),*));
             // SAFETY: the caller keeps the driver's rules for this function.
-            match unsafe { $name($($argument),*) } {
+            match unsafe { function($($argument),*) } {
                 0 => Ok(()),
                 code => Err($crate::driver::DriverError { call: stringify!($name), code }),
             }
@@ -39,7 +37,10 @@ calls! {
 impl DriverError {
     pub const INVALID_VALUE: i32 = 1;
     pub const OUT_OF_MEMORY: i32 = 2;
-    pub const STUB_LIBRARY: i32 = 34;
+    /// The toolkit's stub gives this code, and so does a driver that did not load.
+    pub const NO_DRIVER: i32 = 34;
+    #[cfg(not(feature = "cust"))]
+    pub const NEEDS_NEWER_DRIVER: i32 = 36;
     pub const NO_DEVICE: i32 = 100;
     pub const NOT_READY: i32 = 600;
 

@@ -2,8 +2,7 @@
 
 use std::ptr::null_mut;
 
-use cust::sys::{CUevent, CUstream};
-
+use super::sys::{CUevent, CUstream};
 use super::{Bound, Context, DriverError, DriverResult, calls};
 
 /// The driver's name for a stream.

@@ -4,12 +4,12 @@ use std::ffi::c_void;
 use std::ptr::{null_mut, without_provenance_mut};
 
 use cust::memory::{DeviceBuffer, DeviceCopy};
-use cust::sys::{CUcontext, CUstream};
 use tenspan::Result;
 
 use super::buffers::sealed::{Located, Read, Wrap, Write};
 use super::buffers::{ForeignBuffer, ForeignBufferMut, ForeignStream};
 use crate::driver::calls;
+use crate::driver::sys::{CUcontext, CUstream};
 use crate::error::During;
 use crate::{CudaError, Gpu};
 
@@ -58,7 +58,7 @@ impl Wrap for cust::stream::Stream {
     fn raw(&self, op: &'static str, gpu: &Gpu) -> Result<*mut c_void> {
         let (_bound, mut context) = (gpu.context().bind().during(op)?, null_mut());
         // SAFETY: the stream is alive, and the context is written to a local.
-        unsafe { cuStreamGetCtx(self.as_inner(), &mut context) }.during(op)?;
+        unsafe { cuStreamGetCtx(self.as_inner().cast(), &mut context) }.during(op)?;
         expect_context(op, gpu, context).map(|()| self.as_inner().cast())
     }
 }

@@ -1,11 +1,8 @@
 //! DLPack on the device, and the buffers and streams of cust and cudarc.
 
-use std::sync::Arc;
-
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUgraphInstantiate_flags;
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-use cust::memory::{CopyDestination, DeviceBuffer};
 use tenspan::dlpack::Export;
 use tenspan::dynamic::DynTensor;
 use tenspan::{Error, Result};
@@ -167,7 +164,12 @@ fn cudarc_buffers_are_viewed_after_their_own_work() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+#[cfg(feature = "cust-0_3")]
 fn cust_buffers_are_viewed_after_their_own_work() -> Result<()> {
+    use std::sync::Arc;
+
+    use cust::memory::{CopyDestination, DeviceBuffer};
+
     if ran_in_child() {
         return Ok(());
     }

@@ -2,11 +2,12 @@
 
 mod abi;
 mod allocators;
+mod driver;
 mod expressions;
 mod faults;
 mod foreign;
 mod graphs;
-#[cfg(all(feature = "cudarc-0_19", feature = "cust-0_3", feature = "dlpack"))]
+#[cfg(all(feature = "cudarc-0_19", feature = "dlpack"))]
 mod interop;
 mod kernels;
 mod prebuilt;

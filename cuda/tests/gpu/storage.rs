@@ -1,6 +1,5 @@
 //! Making, sharing, resizing and dropping tensors.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use tenspan::{DType, Error, MemoryKind, Place, Result, Strategy};
@@ -8,9 +7,7 @@ use tenspan_cuda::alloc::{Allocator, Arena, Direct, Limited, Pool};
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{CudaError, GpuMemory};
 
-unsafe extern "C" {
-    safe fn cuCtxGetCurrent(context: &mut *mut c_void) -> i32;
-}
+use crate::driver::cuCtxGetCurrent;
 
 #[test]
 fn a_missing_driver_or_gpu_is_named() {
@@ -222,7 +219,8 @@ fn a_tensor_outlives_every_handle_and_is_freed_on_a_thread_with_no_context() -> 
         let values = [tensors.0.download(), tensors.1.download()].map(|it| it.unwrap().into_vec());
         drop(tensors);
         let mut context = std::ptr::dangling_mut();
-        assert_eq!(cuCtxGetCurrent(&mut context), 0);
+        // SAFETY: the context is written to a local.
+        assert_eq!(unsafe { cuCtxGetCurrent(&mut context) }, 0);
         assert!(context.is_null(), "the thread's context is left as it was");
         values
     });

@@ -1,7 +1,6 @@
 //! Random operations from eight threads on eight streams, against a model on the host.
 
 use std::cell::RefCell;
-use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -20,14 +19,11 @@ type Vector<M> = Tensor<u32, (usize,), M>;
 
 /// Delays what is queued on `stream` after this, as a slow kernel would.
 pub fn stall(stream: &Stream, micros: usize) {
-    unsafe extern "C" {
-        fn cuLaunchHostFunc(stream: *mut c_void, call: extern "C" fn(usize), data: usize) -> i32;
-    }
-    extern "C" fn sleep(micros: usize) {
+    extern "system" fn sleep(micros: usize) {
         std::thread::sleep(Duration::from_micros(micros as u64));
     }
     // SAFETY: the stream is alive, and the function calls no driver.
-    assert_eq!(unsafe { cuLaunchHostFunc(stream.as_raw(), sleep, micros) }, 0);
+    assert_eq!(unsafe { crate::driver::cuLaunchHostFunc(stream.as_raw(), sleep, micros) }, 0);
 }
 
 thread_local! {

@@ -5,6 +5,8 @@ use std::ptr::null_mut;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+// It links the driver.
+use cust as _;
 use serde::Serialize;
 use tenspan_benches::median;
 use tenspan_cuda::Gpu;
