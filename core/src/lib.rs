@@ -99,6 +99,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod backend {
     pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of, padding_after};
+    pub use crate::element::{Class, Form, ScalarType, dtype_rows, for_each_dtype};
     #[cfg(feature = "dlpack")]
     pub use crate::interop::dlpack::export::Held;
     pub use crate::kernel::backend::*;

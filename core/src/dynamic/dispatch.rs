@@ -25,36 +25,31 @@
 #[macro_export]
 macro_rules! dispatch {
     ($dtype:expr, $T:ident: Scalar => $body:expr) => {
-        $crate::dispatch!(@numbers $dtype, $T, $body, "a number or a mask"; Mask $crate::Mask,)
+        $crate::__dtype_rows!(Scalar => [$crate::dispatch] @($dtype, $T, $body, "a number or a mask"))
     };
     ($dtype:expr, $T:ident: Number => $body:expr) => {
-        $crate::dispatch!(@numbers $dtype, $T, $body, "a number";)
+        $crate::__dtype_rows!(Number => [$crate::dispatch] @($dtype, $T, $body, "a number"))
     };
     ($dtype:expr, $T:ident: Integer => $body:expr) => {
-        $crate::dispatch!(@integers $dtype, $T, $body, "an integer";)
+        $crate::__dtype_rows!(Integer => [$crate::dispatch] @($dtype, $T, $body, "an integer"))
     };
     ($dtype:expr, $T:ident: Float => $body:expr) => {
-        $crate::dispatch!(@match $dtype, $T, $body, "a float";
-            F16 $crate::f16, BF16 $crate::bf16, F32 f32, F64 f64,)
+        $crate::__dtype_rows!(Float => [$crate::dispatch] @($dtype, $T, $body, "a float"))
     };
-    (@numbers $dtype:expr, $T:ident, $body:expr, $class:literal; $($more:tt)*) => {
-        $crate::dispatch!(@integers $dtype, $T, $body, $class;
-            F16 $crate::f16, BF16 $crate::bf16, F32 f32, F64 f64, $($more)*)
-    };
-    (@integers $dtype:expr, $T:ident, $body:expr, $class:literal; $($more:tt)*) => {
-        $crate::dispatch!(@match $dtype, $T, $body, $class;
-            I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, $($more)*)
-    };
-    (@match $dtype:expr, $T:ident, $body:expr, $class:literal; $($variant:ident $ty:ty,)*) => {
+    (
+        @($dtype:expr, $T:ident, $body:expr, $expected:literal)
+        $(($variant:ident, $ty:ty, $($rest:tt)*))*
+    ) => {
         match $dtype {
             $($crate::DType::$variant => {
                 type $T = $ty;
                 $crate::Result::Ok($body)
             })*
+            // Other crates must have this arm. The table has given all types of the bound their own.
             dtype => $crate::Result::Err($crate::Error::UnsupportedDType {
                 op: "dispatch",
                 dtype,
-                expected: $class,
+                expected: $expected,
             }),
         }
     };

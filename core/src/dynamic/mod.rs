@@ -40,6 +40,7 @@ pub use batch::BatchBuilder;
 pub use owner::{Access, Mut, Owned, ReadOnly, Ref, Shared, Window, Writable};
 pub use set::TensorSet;
 
+use crate::element::Form;
 use crate::layout::check::{packed_size, same_steps};
 use crate::layout::{Geometry, Region};
 use crate::shape::Extents;
@@ -206,13 +207,13 @@ fn true_size(dtype: DType) -> Option<usize> {
     let holds = |part: DType, offset: usize| {
         true_size(part).and_then(|size| size.checked_add(offset)).is_some_and(|end| end <= size)
     };
-    let is_true = match dtype {
-        DType::Array(array) => {
+    let is_true = match dtype.form() {
+        Form::Array(array) => {
             true_size(array.element)?.checked_mul(array.len)? == size
                 && array.element.align() == align
         }
-        DType::Struct(record) => record.fields.iter().all(|field| holds(field.dtype, field.offset)),
-        _ => true,
+        Form::Struct(record) => record.fields.iter().all(|field| holds(field.dtype, field.offset)),
+        Form::Scalar(_) => true,
     };
     (is_true && align.is_power_of_two() && size.is_multiple_of(align)).then_some(size)
 }

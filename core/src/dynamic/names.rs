@@ -1,23 +1,10 @@
 //! What NumPy and KServe call the element types.
 
-use crate::{DType, Error, Result};
+use alloc::format;
+use alloc::string::String;
 
-/// Each type's NumPy name, its NumPy type string without the byte order, and its KServe name.
-const NAMES: [(DType, Option<[&str; 2]>, &str); 13] = [
-    (DType::Mask, Some(["bool", "b1"]), "BOOL"),
-    (DType::I8, Some(["int8", "i1"]), "INT8"),
-    (DType::I16, Some(["int16", "i2"]), "INT16"),
-    (DType::I32, Some(["int32", "i4"]), "INT32"),
-    (DType::I64, Some(["int64", "i8"]), "INT64"),
-    (DType::U8, Some(["uint8", "u1"]), "UINT8"),
-    (DType::U16, Some(["uint16", "u2"]), "UINT16"),
-    (DType::U32, Some(["uint32", "u4"]), "UINT32"),
-    (DType::U64, Some(["uint64", "u8"]), "UINT64"),
-    (DType::F16, Some(["float16", "f2"]), "FP16"),
-    (DType::BF16, None, "BF16"),
-    (DType::F32, Some(["float32", "f4"]), "FP32"),
-    (DType::F64, Some(["float64", "f8"]), "FP64"),
-];
+use crate::element::{Class, ScalarType};
+use crate::{DType, Error, Result};
 
 const NATIVE: char = if cfg!(target_endian = "little") { '<' } else { '>' };
 /// How much of an unknown name an error repeats.
@@ -30,7 +17,7 @@ impl DType {
     ///
     /// For `bf16`, arrays and structs, which have none.
     pub fn numpy_name(self) -> Result<&'static str> {
-        Ok(self.numpy("numpy_name")?[0])
+        Ok(self.numpy("numpy_name")?.0)
     }
 
     /// NumPy's type string, such as `<f4`, in the host's byte order.
@@ -38,9 +25,9 @@ impl DType {
     /// # Errors
     ///
     /// For `bf16`, arrays and structs, which have none.
-    pub fn numpy_typestr(self) -> Result<alloc::string::String> {
-        let [_, code] = self.numpy("numpy_typestr")?;
-        Ok(alloc::format!("{}{code}", if self.size() == 1 { '|' } else { NATIVE }))
+    pub fn numpy_typestr(self) -> Result<String> {
+        let ((_, kind), size) = (self.numpy("numpy_typestr")?, self.size());
+        Ok(format!("{}{kind}{size}", if size == 1 { '|' } else { NATIVE }))
     }
 
     /// The type with a NumPy name, such as `float32`, or type string, such as `<f4`. As in NumPy,
@@ -52,13 +39,15 @@ impl DType {
     pub fn from_numpy_name(name: &str) -> Result<Self> {
         let code = name.strip_prefix(['<', '>', '=', '|']).unwrap_or(name);
         let is_swapped = name.starts_with(['<', '>']) && !name.starts_with(NATIVE);
-        let found = NAMES.iter().find(|(dtype, numpy, _)| {
-            numpy.is_some_and(|it| {
-                it[0] == name || it[1] == code && (!is_swapped || dtype.size() == 1)
+        let found = Self::SCALARS.iter().find(|dtype| {
+            dtype.numpy("from_numpy_name").is_ok_and(|(known, kind)| {
+                let size = dtype.size();
+                let is_code = code.chars().eq([kind, char::from(b'0' + size as u8)]);
+                known == name || is_code && (!is_swapped || size == 1)
             })
         });
         let expected = "a NumPy bool, integer or float of up to 64 bits in the host's byte order";
-        found.map(|row| row.0).ok_or_else(|| unknown("from_numpy_name", name, expected))
+        found.copied().ok_or_else(|| unknown("from_numpy_name", name, expected))
     }
 
     /// The type's name in KServe's inference protocol, such as `FP32`. `BF16` is Triton's addition.
@@ -68,8 +57,8 @@ impl DType {
     /// For arrays and structs, which have none.
     pub fn kserve_name(self) -> Result<&'static str> {
         let (op, expected) = ("kserve_name", "a type that KServe has");
-        let found = NAMES.iter().find(|row| row.0 == self);
-        found.map(|row| row.2).ok_or(Error::UnsupportedDType { op, dtype: self, expected })
+        let found = self.scalar().and_then(|scalar| scalar.kserve);
+        found.ok_or(Error::UnsupportedDType { op, dtype: self, expected })
     }
 
     /// The type with a KServe name.
@@ -78,13 +67,20 @@ impl DType {
     ///
     /// If no element type has that name. `BYTES` has no fixed size, and so is no element.
     pub fn from_kserve_name(name: &str) -> Result<Self> {
-        let expected = "one of BOOL, INT8 to INT64, UINT8 to UINT64, FP16, BF16, FP32 and FP64";
-        let found = NAMES.iter().find(|row| row.2 == name);
-        found.map(|row| row.0).ok_or_else(|| unknown("from_kserve_name", name, expected))
+        let expected = "one of KServe's types of fixed size, such as BOOL, INT64 or FP32";
+        let found = ScalarType::all().find(|scalar| scalar.kserve == Some(name));
+        found.map(|scalar| scalar.dtype).ok_or_else(|| unknown("from_kserve_name", name, expected))
     }
 
-    fn numpy(self, op: &'static str) -> Result<[&'static str; 2]> {
-        let found = NAMES.iter().find(|row| row.0 == self).and_then(|row| row.1);
+    /// NumPy's name, and the letter in its type string.
+    fn numpy(self, op: &'static str) -> Result<(&'static str, char)> {
+        let kind = |class| match class {
+            Class::Signed => 'i',
+            Class::Unsigned => 'u',
+            Class::HalfFloat | Class::FullFloat => 'f',
+            Class::Mask => 'b',
+        };
+        let found = self.scalar().and_then(|scalar| Some((scalar.numpy?, kind(scalar.class))));
         found.ok_or(Error::UnsupportedDType { op, dtype: self, expected: "a type that NumPy has" })
     }
 }

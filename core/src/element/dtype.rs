@@ -2,77 +2,158 @@
 
 use core::fmt;
 
-/// An element type as a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the scalar variants are named after their types")]
-pub enum DType {
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    F16,
-    BF16,
-    F32,
-    F64,
-    Mask,
-    /// A fixed-length array of elements.
-    Array(&'static ArrayType),
-    /// A struct of elements.
-    Struct(&'static StructType),
+use super::{Element, dtype_rows};
+
+macro_rules! dtype {
+    ($($class:ident {$((
+        $variant:ident, $ty:ty, $accumulator:ty, $safetensors:ident,
+        $name:literal, $numpy:expr, $kserve:expr, $dlpack:expr, $cublas:expr
+    ))*})*) => {
+        /// An element type as a value.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $($(#[doc = concat!("`", $name, "`.")] $variant,)*)*
+            /// A fixed-length array of elements.
+            Array(&'static ArrayType),
+            /// A struct of elements.
+            Struct(&'static StructType),
+        }
+
+        impl DType {
+            /// Every scalar type.
+            #[doc(hidden)]
+            pub const SCALARS: &'static [Self] = &[$($(Self::$variant,)*)*];
+
+            /// Bytes in one element.
+            #[inline]
+            pub const fn size(self) -> usize {
+                match self {
+                    $($(Self::$variant => size_of::<$ty>(),)*)*
+                    Self::Array(array) => array.size,
+                    Self::Struct(record) => record.size,
+                }
+            }
+
+            /// The alignment of one element, in bytes.
+            #[inline]
+            pub const fn align(self) -> usize {
+                match self {
+                    $($(Self::$variant => align_of::<$ty>(),)*)*
+                    Self::Array(array) => array.align,
+                    Self::Struct(record) => record.align,
+                }
+            }
+
+            /// The type as one of three cases, which other crates can match without a wildcard.
+            #[doc(hidden)]
+            #[inline]
+            pub const fn form(self) -> Form {
+                match self {
+                    $($(Self::$variant => Form::Scalar(&ScalarType {
+                        dtype: Self::$variant,
+                        class: Class::$class,
+                        accumulator: <$accumulator>::DTYPE,
+                        name: $name,
+                        numpy: $numpy,
+                        kserve: $kserve,
+                        dlpack: $dlpack,
+                        cublas: $cublas,
+                    }),)*)*
+                    Self::Array(array) => Form::Array(array),
+                    Self::Struct(record) => Form::Struct(record),
+                }
+            }
+        }
+    };
 }
 
+dtype_rows!(ByClass => [dtype]);
+
+#[doc(hidden)]
 impl DType {
-    /// Bytes in one element.
+    /// The type's row of the table, unless it is an array or a struct.
     #[inline]
-    pub const fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 | Self::Mask => 1,
-            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 => 8,
-            Self::Array(array) => array.size,
-            Self::Struct(record) => record.size,
+    pub const fn scalar(self) -> Option<&'static ScalarType> {
+        match self.form() {
+            Form::Scalar(scalar) => Some(scalar),
+            Form::Array(_) | Form::Struct(_) => None,
         }
     }
 
-    /// The alignment of one element, in bytes.
+    /// Whether this is a scalar of that class.
     #[inline]
-    pub const fn align(self) -> usize {
-        match self {
-            Self::I64 | Self::U64 => align_of::<u64>(),
-            Self::F64 => align_of::<f64>(),
-            Self::Array(array) => array.align,
-            Self::Struct(record) => record.align,
-            _ => self.size(),
-        }
+    pub const fn is(self, class: Class) -> bool {
+        matches!(self.scalar(), Some(scalar) if scalar.class as u8 == class as u8)
+    }
+
+    /// Whether this is a float of either class.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        self.is(Class::HalfFloat) || self.is(Class::FullFloat)
     }
 }
 
 /// Prints the type as Rust spells it.
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::I8 => "i8",
-            Self::I16 => "i16",
-            Self::I32 => "i32",
-            Self::I64 => "i64",
-            Self::U8 => "u8",
-            Self::U16 => "u16",
-            Self::U32 => "u32",
-            Self::U64 => "u64",
-            Self::F16 => "f16",
-            Self::BF16 => "bf16",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::Mask => "Mask",
-            Self::Array(array) => return write!(f, "[{}; {}]", array.element, array.len),
-            Self::Struct(record) => record.name,
-        })
+        match self.form() {
+            Form::Scalar(scalar) => f.write_str(scalar.name),
+            Form::Array(array) => write!(f, "[{}; {}]", array.element, array.len),
+            Form::Struct(record) => f.write_str(record.name),
+        }
+    }
+}
+
+/// A [`DType`] with all scalars as one case.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "named after their descriptions")]
+pub enum Form {
+    Scalar(&'static ScalarType),
+    Array(&'static ArrayType),
+    Struct(&'static StructType),
+}
+
+/// The scalar types that share their rules of arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// Two's complement integers.
+    Signed,
+    /// Integers from zero up.
+    Unsigned,
+    /// Narrow floats: each operation is done in `f32` and rounded once.
+    HalfFloat,
+    /// Floats that the hardware computes in.
+    FullFloat,
+    /// Truth values.
+    Mask,
+}
+
+/// Describes a scalar type: its row of the table.
+#[derive(Debug)]
+pub struct ScalarType {
+    /// The type itself.
+    pub dtype: DType,
+    /// Its rules of arithmetic.
+    pub class: Class,
+    /// The type in which its sums are taken. A mask has no sum, and names itself.
+    pub accumulator: DType,
+    /// Its name in Rust, in the C++ namespace `tenspan` and in the serde form.
+    pub name: &'static str,
+    /// Its name in NumPy. The type string of a `.npy` file follows from its class and size.
+    pub numpy: Option<&'static str>,
+    /// Its name in the inference protocol of KServe and Triton.
+    pub kserve: Option<&'static str>,
+    /// Its `DLDataTypeCode`.
+    pub dlpack: u8,
+    /// Its `cudaDataType`, if cuBLAS multiplies matrices of it into one of the same type.
+    pub cublas: Option<i32>,
+}
+
+impl ScalarType {
+    /// Every row of the table.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        DType::SCALARS.iter().filter_map(|dtype| dtype.scalar())
     }
 }
 

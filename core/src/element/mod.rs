@@ -8,14 +8,19 @@ mod number;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
 mod padding;
+mod table;
+#[cfg(test)]
+mod tests;
 
 use core::marker::PhantomData;
 
 pub use arithmetic::{Arithmetic, BinaryOp, Comparison, UnaryOp};
-pub use dtype::{ArrayType, DType, FieldType, StructType};
+pub use dtype::{ArrayType, Class, DType, FieldType, Form, ScalarType, StructType};
 pub use mask::Mask;
 pub use number::{Bits, Float, Integer, Number, Scalar};
 pub use padding::padding_after;
+pub(crate) use table::match_dtype;
+pub use table::{dtype_rows, for_each_dtype};
 
 /// Plain data that a tensor can hold, on the host or on a device.
 ///

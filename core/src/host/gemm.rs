@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::matmul::{Matrix, Product};
-use crate::element::{DType, Number, Scalar};
+use crate::element::{Class, DType, Number, Scalar};
 use crate::{Error, Host, Memory, Result};
 
 /// Computes the product, or gives false if the library does not take its type or strides.
@@ -19,7 +19,7 @@ pub unsafe fn multiply<T: Number>(op: &'static str, product: &Product<T>) -> Res
             Ok(call(matrixmultiply::sgemm, product, false))
         } else if const { matches!(T::DTYPE, DType::F64) } {
             Ok(call(matrixmultiply::dgemm, product, false))
-        } else if const { matches!(T::DTYPE, DType::F16 | DType::BF16) } {
+        } else if const { T::DTYPE.is(Class::HalfFloat) } {
             widened(op, product).map(|()| true)
         } else {
             Ok(false)

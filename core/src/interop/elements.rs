@@ -1,12 +1,13 @@
 //! Element types as other formats see them: scalars, with arrays as trailing axes.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::Display;
 
 use super::complex::Parts;
 use crate::dynamic::{DynTensor, DynView};
+use crate::element::Form;
 use crate::layout::Region;
 use crate::{DType, Element, Error, MAX_RANK, Result, Shape, Tensor};
 
@@ -15,14 +16,14 @@ pub(super) const COMPLEX128: DType = Parts::<f64>::DTYPE;
 
 /// A type without the names of its structs, which no format stores: `{x: f32, id: [u8; 4]}`.
 pub(super) fn spell(dtype: DType) -> String {
-    match dtype {
-        _ if dtype == COMPLEX64 => "Complex<f32>".into(),
-        _ if dtype == COMPLEX128 => "Complex<f64>".into(),
-        DType::Array(array) => format!("[{}; {}]", spell(array.element), array.len),
-        DType::Struct(record) => {
+    match dtype.form() {
+        Form::Struct(_) if dtype == COMPLEX64 => "Complex<f32>".into(),
+        Form::Struct(_) if dtype == COMPLEX128 => "Complex<f64>".into(),
+        Form::Array(array) => format!("[{}; {}]", spell(array.element), array.len),
+        Form::Struct(record) => {
             braced(record.fields.iter().map(|field| (field.name, spell(field.dtype))))
         }
-        scalar => scalar.to_string(),
+        Form::Scalar(scalar) => scalar.name.into(),
     }
 }
 
@@ -44,13 +45,13 @@ pub(super) fn items(mut dtype: DType) -> (DType, Vec<usize>) {
 /// The scalars of one element with their offsets, in the order of their declaration.
 pub(super) fn scalars(dtype: DType) -> Vec<(DType, usize)> {
     fn visit(dtype: DType, at: usize, found: &mut Vec<(DType, usize)>) {
-        match dtype {
-            DType::Array(array) => (0..array.len)
+        match dtype.form() {
+            Form::Array(array) => (0..array.len)
                 .for_each(|index| visit(array.element, at + index * array.element.size(), found)),
-            DType::Struct(record) => {
+            Form::Struct(record) => {
                 record.fields.iter().for_each(|field| visit(field.dtype, at + field.offset, found));
             }
-            scalar => found.push((scalar, at)),
+            Form::Scalar(_) => found.push((dtype, at)),
         }
     }
     let mut found = Vec::new();

@@ -3,7 +3,7 @@
 //! The host and the GPU compile a kernel apart, and a `cfg` can make its types differ. Each side
 //! computes this hash, and the launcher runs only PTX that holds its own.
 
-use crate::element::{DType, Element};
+use crate::element::{DType, Element, Form};
 use crate::layout::{Layout, StridesOf};
 use crate::shape::Shape;
 
@@ -34,20 +34,16 @@ impl Signature {
     }
 
     pub const fn dtype(self, dtype: DType) -> Self {
-        match dtype {
-            DType::Array(array) => self.text("[").dtype(array.element).number(array.len),
-            DType::Struct(record) => {
+        match dtype.form() {
+            Form::Array(array) => self.text("[").dtype(array.element).number(array.len),
+            Form::Struct(record) => {
                 let (mut hash, mut fields) = (self.number(record.align), record.fields);
                 while let [field, rest @ ..] = fields {
                     (hash, fields) = (hash.text(field.name).dtype(field.dtype), rest);
                 }
                 hash.text(record.name)
             }
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => self.text("i").number(dtype.size()),
-            DType::U8 | DType::U16 | DType::U32 | DType::U64 => self.text("u").number(dtype.size()),
-            DType::F16 | DType::F32 | DType::F64 => self.text("f").number(dtype.size()),
-            DType::BF16 => self.text("bf16"),
-            DType::Mask => self.text("Mask"),
+            Form::Scalar(scalar) => self.text(scalar.name),
         }
     }
 

@@ -3,11 +3,10 @@
 use core::any::TypeId;
 use core::fmt::{self, Formatter, Write};
 
-use half::{bf16, f16};
-
 use super::View;
+use crate::element::match_dtype;
 use crate::layout::Region;
-use crate::{DType, Element, Host, Layout, Mask, Memory, Shape};
+use crate::{DType, Element, Host, Layout, Memory, Scalar, Shape};
 
 /// NumPy's limits: above `THRESHOLD` elements, only `EDGE` at each end of an axis are shown.
 const THRESHOLD: usize = 1000;
@@ -165,26 +164,12 @@ impl Printer<'_> {
             Some(precision) => write!(out, "{value:.precision$?}"),
             None => write!(out, "{value:?}"),
         };
-        match dtype {
-            DType::F16 => {
-                float(&shortest(read!(f16).to_f32(), |x| f16::from_f32(x).to_f32(), self.precision))
-            }
-            DType::BF16 => float(&shortest(
-                read!(bf16).to_f32(),
-                |x| bf16::from_f32(x).to_f32(),
-                self.precision,
-            )),
-            DType::F32 => float(&read!(f32)),
-            DType::F64 => float(&read!(f64)),
-            DType::I8 => write!(out, "{}", read!(i8)),
-            DType::I16 => write!(out, "{}", read!(i16)),
-            DType::I32 => write!(out, "{}", read!(i32)),
-            DType::I64 => write!(out, "{}", read!(i64)),
-            DType::U8 => write!(out, "{}", read!(u8)),
-            DType::U16 => write!(out, "{}", read!(u16)),
-            DType::U32 => write!(out, "{}", read!(u32)),
-            DType::U64 => write!(out, "{}", read!(u64)),
-            DType::Mask => write!(out, "{}", read!(Mask)),
+        match_dtype!(dtype, T {
+            Signed => write!(out, "{}", read!(T)),
+            Unsigned => write!(out, "{}", read!(T)),
+            HalfFloat => float(&shortest(read!(T).cast(), |x| x.cast::<T>().cast(), self.precision)),
+            FullFloat => float(&read!(T)),
+            Mask => write!(out, "{}", read!(T)),
             DType::Array(array) => {
                 let items = (0..array.len).map(|at| (array.element, at * array.element.size()));
                 self.list(['[', ']'], items, address, out)
@@ -193,7 +178,7 @@ impl Printer<'_> {
                 let fields = record.fields.iter().map(|field| (field.dtype, field.offset));
                 self.list(['(', ')'], fields, address, out)
             }
-        }
+        })
     }
 
     fn list(

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use tenspan::backend::{Form, ScalarType};
 use tenspan::{DType, StructType};
 
 use super::declared::{Declared, ViewType};
@@ -17,10 +18,9 @@ const RESERVED: &str = "alignas alignof and and_eq asm assert auto bitand bitor 
     true try typedef typeid typename typeof union unix unsigned using virtual void volatile \
     wchar_t while xor xor_eq EOF INFINITY NAN NULL";
 
-/// The names in the header's namespace, which a struct must not make ambiguous.
-const HEADER_NAMES: &str = "_ Array ByteAccessor ColMajor Flag In Index Indices Mask Out Pitched \
-    RowMajor Shape Span Strided Strides bf16 detail elements f16 f32 f64 i8 i16 i32 i64 \
-    shared_memory tenspan to_mdspan u8 u16 u32 u64";
+/// The names in the header's namespace besides the scalars', which a struct must not make ambiguous.
+const HEADER_NAMES: &str = "_ Array ByteAccessor ColMajor Flag In Index Indices Out Pitched \
+    RowMajor Shape Span Strided Strides detail elements shared_memory tenspan to_mdspan";
 
 /// The C++ declarations of the structs met so far, each after those that it holds.
 #[derive(Default)]
@@ -47,12 +47,12 @@ impl Declarations {
 
     /// The full C++ name of an element type, which is declared if it is a new struct.
     pub fn spell(&mut self, dtype: DType) -> String {
-        match dtype {
-            DType::Array(array) => {
+        match dtype.form() {
+            Form::Array(array) => {
                 format!("::tenspan::Array<{}, {}>", self.spell(array.element), array.len)
             }
-            DType::Struct(record) => format!("::tenspan::elements::{}", self.declare(record)),
-            scalar => format!("::tenspan::{scalar}"),
+            Form::Struct(record) => format!("::tenspan::elements::{}", self.declare(record)),
+            Form::Scalar(scalar) => format!("::tenspan::{}", scalar.name),
         }
     }
 
@@ -75,7 +75,8 @@ impl Declarations {
         let typed: Vec<_> = sized.map(|field| (field, self.spell(field.dtype))).collect();
         let name = fresh(record.name, |name| {
             let mut known = self.structs.iter().map(|(_, other)| other.as_str());
-            known.any(|other| other == name) || HEADER_NAMES.split(' ').any(|word| word == name)
+            let mut ours = HEADER_NAMES.split(' ').chain(ScalarType::all().map(|it| it.name));
+            known.any(|other| other == name) || ours.any(|word| word == name)
         });
 
         let (size, align) = (record.size, record.align);

@@ -149,13 +149,8 @@ impl Cublas {
         };
 
         let Product { dtype, extents: [batch, m, n, k], matrices: [a, b, c] } = *product;
-        // The values of `cudaDataType`.
-        let (ty, compute) = match dtype {
-            DType::F16 => (2, COMPUTE_32F),
-            DType::BF16 => (14, COMPUTE_32F),
-            DType::F32 => (0, COMPUTE_32F),
-            _ => (1, COMPUTE_64F),
-        };
+        let Some(ty) = dtype.scalar().and_then(|scalar| scalar.cublas) else { return Ok(false) };
+        let compute = if dtype == DType::F64 { COMPUTE_64F } else { COMPUTE_32F };
         let (one, zero) = match compute {
             COMPUTE_32F => (from_ref(&1f32).cast(), from_ref(&0f32).cast()),
             _ => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),

@@ -22,7 +22,7 @@ pub(super) unsafe fn matmul(
     right: &Region<Handle>,
 ) -> Result<()> {
     let extents = [target.extents[0], target.extents[1], target.extents[2], left.extents[2]];
-    let float = matches!(target.dtype, DType::F16 | DType::BF16 | DType::F32 | DType::F64);
+    let float = target.dtype.scalar().is_some_and(|scalar| scalar.cublas.is_some());
     let narrow = extents.iter().all(|&extent| c_int::try_from(extent).is_ok());
     // SAFETY: the caller's promise.
     if float && narrow && unsafe { by_cublas(op, target, left, right) }? {
@@ -34,7 +34,7 @@ pub(super) unsafe fn matmul(
     let mut call = Call::new();
     for (region, strides) in [(left, [l0, l1, 0, l2]), (right, [r0, 0, r2, r1])] {
         call.region(region, padded(strides));
-        if matches!(target.dtype, DType::F16 | DType::BF16) {
+        if target.dtype.is(tenspan::backend::Class::HalfFloat) {
             call.step(Step::Cast(DType::F32));
         }
     }

@@ -1,7 +1,9 @@
 //! Kernels that report what a thread sees.
 
 use tenspan::kernel::{Atomics, DynShared, Item, Math, Shared, Slot, Thread};
-use tenspan::{ColMajor, Element, Scalar, Strided, View, ViewMut, bf16, f16, kernel, shape};
+use tenspan::{
+    ColMajor, Element, Number, Scalar, Strided, View, ViewMut, bf16, f16, kernel, shape,
+};
 
 use crate::safe::Rgb;
 
@@ -55,6 +57,18 @@ pub fn halves(
 ) {
     let (half, brain) = (value.cast::<f16>(), value.cast::<bf16>());
     (*narrow, *wide) = ([half.to_bits(), brain.to_bits()], [half.cast(), brain.cast()]);
+}
+
+/// Writes constants of each class of number.
+#[kernel]
+pub fn constants(mut out: Slot<[f32; 4], shape![_]>) {
+    *out = [f16::of(0.5).cast(), bf16::of(-3.0).cast(), f32::of(0.1), i8::of(-128.0).cast()];
+}
+
+/// Narrows values that must fit.
+#[kernel]
+pub fn checked(value: Item<f64, shape![_]>, mut out: Slot<f16, shape![_]>) {
+    *out = f16::of(*value);
 }
 
 /// Applies each function of [`Math`].

@@ -161,7 +161,7 @@ fn errors_name_the_operation_and_the_shapes() -> tenspan::Result<()> {
 }
 
 #[test]
-fn an_index_panic_names_the_index_the_shape_and_the_line() {
+fn a_panic_names_the_values_and_the_callers_line() {
     static SEEN: Mutex<Vec<(String, u32)>> = Mutex::new(Vec::new());
     let others = panic::take_hook();
     let this_thread = std::thread::current().id();
@@ -177,6 +177,7 @@ fn an_index_panic_names_the_index_the_shape_and_the_line() {
     let line = Location::caller().line();
     let _ = panic::catch_unwind(|| x[[1, 3]]);
     let _ = panic::catch_unwind(|| x.at(2).len());
+    let _ = panic::catch_unwind(|| i32::of(0.5));
     let seen = std::mem::take(&mut *SEEN.lock().unwrap());
     drop(panic::take_hook());
     assert_eq!(
@@ -184,6 +185,7 @@ fn an_index_panic_names_the_index_the_shape_and_the_line() {
         [
             ("index [1, 3] is out of range for shape [2, 3]".into(), line + 1),
             ("at: index 2 is out of range for axis 0 of shape [2, 3]".into(), line + 2),
+            ("of: the constant 0.5 does not fit in i32".into(), line + 3),
         ]
     );
     assert_eq!((x.get([1, 3]), x.get([1, 2])), (None, Some(&0)));

@@ -194,7 +194,7 @@ fn casts_agree_with_the_scalar_cast() {
     let floats = [0.0, -1.5, 2.5, 300.7, f32::NAN, f32::INFINITY];
     let source = Tensor::vector(floats);
     let source = DynView::from(&source).with_name("x").flip(0).unwrap();
-    for dtype in names::SCALARS {
+    for &dtype in DType::SCALARS {
         let there = source.cast(dtype).unwrap();
         let back = there.cast(DType::F64).unwrap();
         let expected =

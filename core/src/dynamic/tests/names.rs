@@ -1,15 +1,16 @@
 use super::message;
 use crate::DType::{self, *};
+use crate::element::{Class, ScalarType};
 use crate::{Element, dispatch};
-
-pub const SCALARS: [DType; 13] = [Mask, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64];
 
 #[test]
 fn names_lead_back_to_their_type() {
-    for dtype in SCALARS {
-        assert_eq!(DType::from_kserve_name(dtype.kserve_name().unwrap()).unwrap(), dtype);
+    for &ScalarType { dtype, numpy, kserve, .. } in ScalarType::all() {
+        if kserve.is_some() {
+            assert_eq!(DType::from_kserve_name(dtype.kserve_name().unwrap()).unwrap(), dtype);
+        }
         assert_eq!(dispatch!(dtype, T: Scalar => T::DTYPE).unwrap(), dtype);
-        if dtype != BF16 {
+        if numpy.is_some() {
             assert_eq!(DType::from_numpy_name(dtype.numpy_name().unwrap()).unwrap(), dtype);
             assert_eq!(DType::from_numpy_name(&dtype.numpy_typestr().unwrap()).unwrap(), dtype);
         }
@@ -44,9 +45,14 @@ fn an_unsupported_name_or_type_is_an_error() {
 
 #[test]
 fn dispatch_keeps_to_its_bound() {
-    let count =
-        |accepts: fn(DType) -> bool| SCALARS.into_iter().filter(|&dtype| accepts(dtype)).count();
-    assert_eq!(count(|dtype| dispatch!(dtype, T: Number => T::DTYPE).is_ok()), 12);
-    assert_eq!(count(|dtype| dispatch!(dtype, T: Integer => T::BITS).is_ok()), 8);
-    assert_eq!(count(|dtype| dispatch!(dtype, T: Float => T::NAN.is_nan()).is_ok()), 4);
+    for &ScalarType { dtype, class, .. } in ScalarType::all() {
+        let is_integer = matches!(class, Class::Signed | Class::Unsigned);
+        assert_eq!(dispatch!(dtype, T: Number => T::DTYPE).is_ok(), class != Class::Mask);
+        assert_eq!(dispatch!(dtype, T: Integer => T::BITS).is_ok(), is_integer);
+        assert_eq!(dispatch!(dtype, T: Float => T::NAN.is_nan()).is_ok(), dtype.is_float());
+    }
+    assert_eq!(
+        message(dispatch!(<[u8; 2]>::DTYPE, T: Scalar => T::DTYPE)),
+        "dispatch: the element type [u8; 2] is not a number or a mask"
+    );
 }

@@ -3,6 +3,7 @@
 use core::ffi::c_void;
 
 use crate::DType;
+use crate::element::ScalarType;
 use crate::interop::elements::{COMPLEX64, COMPLEX128};
 
 /// An export uses nothing that came after 1.0.
@@ -23,23 +24,10 @@ pub fn device_name(kind: i32) -> &'static str {
 }
 
 /// Each element type's `DLDataTypeCode`. Its bits follow from its size.
-pub const CODES: [(DType, u8); 15] = [
-    (DType::I8, 0),
-    (DType::I16, 0),
-    (DType::I32, 0),
-    (DType::I64, 0),
-    (DType::U8, 1),
-    (DType::U16, 1),
-    (DType::U32, 1),
-    (DType::U64, 1),
-    (DType::F16, 2),
-    (DType::F32, 2),
-    (DType::F64, 2),
-    (DType::BF16, 4),
-    (COMPLEX64, 5),
-    (COMPLEX128, 5),
-    (DType::Mask, 6),
-];
+pub fn codes() -> impl Iterator<Item = (DType, u8)> {
+    let scalars = ScalarType::all().map(|scalar| (scalar.dtype, scalar.dlpack));
+    scalars.chain([(COMPLEX64, 5), (COMPLEX128, 5)])
+}
 
 /// `DLTensor`, with its two inner structs spelled out.
 #[derive(Clone, Copy)]

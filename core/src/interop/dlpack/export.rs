@@ -81,8 +81,8 @@ impl Description {
     fn of<H: Copy>(op: &'static str, region: Region<H>) -> Result<Self> {
         let mut region = unpacked(op, region)?;
         let (dtype, expected) = (region.dtype, "a type that DLPack has; export a struct's parts");
-        let known = abi::CODES.iter().find(|it| it.0 == dtype);
-        let &(_, code) = known.ok_or(Error::UnsupportedDType { op, dtype, expected })?;
+        let known = abi::codes().find(|it| it.0 == dtype);
+        let (_, code) = known.ok_or(Error::UnsupportedDType { op, dtype, expected })?;
         // Some consumers tell a packed tensor by all of its strides, taken or not.
         let packed = Geometry::row_major(region.extents, dtype.size() as isize).strides;
         if same_steps(&region.extents, &region.strides, &packed) {

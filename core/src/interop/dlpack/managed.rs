@@ -124,8 +124,8 @@ impl Managed {
             *self.tensor();
         let invalid = |reason| Error::Format { op, reason };
         let known =
-            abi::CODES.iter().find(|it| (it.1, it.0.size() * 8, 1) == (code, bits.into(), lanes));
-        let &(dtype, _) = known.ok_or_else(|| {
+            abi::codes().find(|it| (it.1, it.0.size() * 8, 1) == (code, bits.into(), lanes));
+        let (dtype, _) = known.ok_or_else(|| {
             invalid(format!("no element type has type code {code}, {bits} bits and {lanes} lanes"))
         })?;
         let rank = usize::try_from(ndim).map_err(|_| invalid(format!("the rank is {ndim}")))?;

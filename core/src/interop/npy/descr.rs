@@ -8,6 +8,7 @@ use std::{fmt, format, vec};
 
 use py_literal::Value;
 
+use crate::element::Form;
 use crate::interop::elements::{COMPLEX64, COMPLEX128, braced, spell};
 use crate::{DType, Error, Result};
 
@@ -57,12 +58,12 @@ impl Descr {
 
     pub fn of(op: &'static str, dtype: DType) -> Result<Self> {
         let unsupported = |expected| Error::UnsupportedDType { op, dtype, expected };
-        Ok(match dtype {
-            _ if dtype == COMPLEX64 || dtype == COMPLEX128 => {
+        Ok(match dtype.form() {
+            Form::Struct(_) if dtype == COMPLEX64 || dtype == COMPLEX128 => {
                 Self::Plain(format!("{NATIVE}c{}", dtype.size()))
             }
-            DType::Array(array) => Self::Array(array.len, Box::new(Self::of(op, array.element)?)),
-            DType::Struct(record) => {
+            Form::Array(array) => Self::Array(array.len, Box::new(Self::of(op, array.element)?)),
+            Form::Struct(record) => {
                 let end = record.fields.iter().try_fold(0, |end, field| {
                     (field.offset == end).then(|| end + field.dtype.size())
                 });
@@ -73,8 +74,8 @@ impl Descr {
                 let fields = fields.map(|it| Ok((field_name(it.name), Self::of(op, it.dtype)?)));
                 Self::Record(fields.collect::<Result<_>>()?)
             }
-            scalar => Self::Plain(
-                (scalar.numpy_typestr().ok())
+            Form::Scalar(_) => Self::Plain(
+                (dtype.numpy_typestr().ok())
                     .ok_or(unsupported("a type that NumPy has; cast it, or use safetensors"))?,
             ),
         })

@@ -33,19 +33,10 @@ compile_error!("the feature `safetensors` needs a little-endian target");
 /// The format's own limit on the length of a header.
 const MAX_HEADER: u64 = 100_000_000;
 
-const DTYPES: [(DType, Dtype); 14] = [
-    (DType::Mask, Dtype::BOOL),
-    (DType::I8, Dtype::I8),
-    (DType::I16, Dtype::I16),
-    (DType::I32, Dtype::I32),
-    (DType::I64, Dtype::I64),
-    (DType::U8, Dtype::U8),
-    (DType::U16, Dtype::U16),
-    (DType::U32, Dtype::U32),
-    (DType::U64, Dtype::U64),
-    (DType::F16, Dtype::F16),
-    (DType::BF16, Dtype::BF16),
-    (DType::F32, Dtype::F32),
-    (DType::F64, Dtype::F64),
-    (COMPLEX64, Dtype::C64),
-];
+macro_rules! pairs {
+    ($(($variant:ident, $ty:ty, $accumulator:ty, $stored:ident, $($names:tt)*))*) => {
+        &[$((DType::$variant, Dtype::$stored),)* (COMPLEX64, Dtype::C64)]
+    };
+}
+
+const DTYPES: &[(DType, Dtype)] = crate::element::dtype_rows!(Scalar => [pairs]);

@@ -9,9 +9,10 @@ use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::OP;
+use crate::element::match_dtype;
 use crate::interop::elements::scalars;
 use crate::layout::check::packed_size;
-use crate::{DType, Error, Extents, Result, bf16, f16};
+use crate::{DType, Error, Extents, Result, Scalar};
 
 /// Packed elements to write.
 pub(super) struct Elements<'a> {
@@ -127,19 +128,19 @@ pub(super) enum Value {
 
 impl Value {
     fn read(dtype: DType, bytes: &[u8]) -> Self {
-        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let unused = 64 - 8 * bytes.len();
-        match dtype {
-            DType::Mask => Self::Bool(bits != 0),
-            DType::F16 => Self::Single(f16::from_bits(bits as u16).into()),
-            DType::BF16 => Self::Single(bf16::from_bits(bits as u16).into()),
-            DType::F32 => Self::Single(f32::from_bits(bits as u32)),
-            DType::F64 => Self::Double(f64::from_bits(bits)),
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
-                Self::Signed((bits << unused) as i64 >> unused)
-            }
-            _ => Self::Unsigned(bits),
+        macro_rules! read {
+            ($ty:ty) => {
+                <$ty>::from_le_bytes(bytes.try_into().expect("one scalar")).cast()
+            };
         }
+        match_dtype!(dtype, T {
+            Signed => Self::Signed(read!(T)),
+            Unsigned => Self::Unsigned(read!(T)),
+            HalfFloat => Self::Single(read!(T)),
+            FullFloat => if bytes.len() == 4 { Self::Single(read!(T)) } else { Self::Double(read!(T)) },
+            Mask => Self::Bool(bytes[0] != 0),
+            DType::Array(_) | DType::Struct(_) => unreachable!("elements are split into scalars"),
+        })
     }
 
     /// `None` if the type cannot hold the value. A float is rounded, but not to infinity.
@@ -151,14 +152,14 @@ impl Value {
             Self::Single(value) => (None, value.into()),
             Self::Double(value) => (None, value),
         };
-        let bits: u64 = match dtype {
-            DType::F16 => f16::from_f64(float).to_bits().into(),
-            DType::BF16 => bf16::from_f64(float).to_bits().into(),
-            DType::F32 => (float as f32).to_bits().into(),
-            DType::F64 => float.to_bits(),
-            _ => integer? as u64,
-        };
-        bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);
+        match_dtype!(dtype, T {
+            Signed => bytes.copy_from_slice(&(integer? as T).to_le_bytes()),
+            Unsigned => bytes.copy_from_slice(&(integer? as T).to_le_bytes()),
+            HalfFloat => bytes.copy_from_slice(&float.cast::<T>().to_le_bytes()),
+            FullFloat => bytes.copy_from_slice(&float.cast::<T>().to_le_bytes()),
+            Mask => return None,
+            DType::Array(_) | DType::Struct(_) => unreachable!("elements are split into scalars"),
+        });
         let is_kept = match Self::read(dtype, bytes) {
             Self::Bool(_) => false,
             Self::Signed(stored) => Some(stored.into()) == integer,

@@ -82,10 +82,8 @@ impl<'de> Deserialize<'de> for Extents {
 
 /// The type that a string stands for. Other arrays and structs exist only as `'static` descriptions.
 fn named(name: &str) -> Result<DType> {
-    use DType::*;
-    let all =
-        [I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Mask, COMPLEX64, COMPLEX128];
-    all.into_iter().find(|&dtype| spell(dtype) == name).ok_or_else(|| Error::Unexpected {
+    let mut all = DType::SCALARS.iter().copied().chain([COMPLEX64, COMPLEX128]);
+    all.find(|&dtype| spell(dtype) == name).ok_or_else(|| Error::Unexpected {
         op: OP,
         expected: "a scalar or complex type, such as \"f32\"".into(),
         actual: format!("{name:?}"),

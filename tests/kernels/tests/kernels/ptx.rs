@@ -45,3 +45,10 @@ fn the_hardware_converts_and_traps() {
     assert!(entry("look_up").contains("trap;"));
     assert!(entry("math").contains("sqrt.rn.f32"));
 }
+
+#[test]
+fn only_a_constant_that_may_not_fit_is_checked() {
+    let (constants, checked) = (entry("constants"), entry("checked"));
+    assert!(!constants.contains("trap;") && !constants.contains("call"), "{constants}");
+    assert!(checked.contains("trap;") && !checked.contains("call"), "{checked}");
+}
