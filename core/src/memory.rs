@@ -1,6 +1,7 @@
 //! Where a tensor's bytes live.
 
 use core::alloc::Layout as Block;
+use core::fmt::Debug;
 use core::ptr::NonNull;
 
 use crate::{Error, Result};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 ///
 /// A buffer's address and handle stay the same, and valid, until it is dropped, however it moves.
 /// A buffer from `allocate` has the size and alignment that were asked for, and no other owner.
-pub unsafe trait Memory: Sized + Send + Sync + 'static {
+pub unsafe trait Memory: Copy + Debug + Send + Sync + 'static {
     /// The word for this memory in messages.
     const NAME: &'static str;
 

@@ -31,6 +31,9 @@ impl Entry {
         ptx: Option<&'static str>,
     ) -> Self {
         let role = P::ROLE;
+        if let Some(refusal) = role.refusal {
+            panic!("{}", refusal);
+        }
         assert!(
             is_unsafe || !role.is_unsafe,
             "only an `unsafe fn` kernel takes `ViewMut`, `Thread` or `Shared`; a safe one writes \
@@ -44,11 +47,17 @@ impl Entry {
             !is_unsafe || role.domain.is_none(),
             "an `unsafe fn` kernel runs on the caller's grid, so it takes no `Slot`, `Row` or `Item`"
         );
-        assert!(
-            !P::CLASHES,
-            "each `Slot` and `Item` of a kernel, and each `Row` without its last axis, has the same \
-             shape"
-        );
+        if let Some([first, second]) = P::CLASH {
+            crate::__message!(
+                "the shapes ",
+                first,
+                " and ",
+                second,
+                " differ: give each `Slot` and `Item` of a kernel, and each `Row` without its last \
+                 axis, the same constants and names, or `_`"
+            )
+            .fail()
+        }
         assert!(
             size_of::<Head<P::Bits>>() <= MAX_HEAD,
             "a kernel's parameters take at most 3,832 bytes; pass large data in a view"

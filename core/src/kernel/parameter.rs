@@ -68,19 +68,21 @@ pub struct Role {
     pub(super) domain: Option<Outline>,
     /// Whether it is sound only by the promise of an `unsafe` launch.
     pub(super) is_unsafe: bool,
+    /// Why no kernel may take it.
+    pub(super) refusal: Option<&'static str>,
 }
 
 impl Role {
     pub(super) const fn plain(signature: Signature) -> Self {
-        Self { signature, domain: None, is_unsafe: false }
+        Self { signature, domain: None, is_unsafe: false, refusal: None }
     }
 
     pub(super) const fn over<S: Shape>(signature: Signature) -> Self {
-        Self { signature, domain: Some(S::OUTLINE), is_unsafe: false }
+        Self { domain: Some(S::OUTLINE), ..Self::plain(signature) }
     }
 
     pub(super) const fn for_grid(signature: Signature) -> Self {
-        Self { signature, domain: None, is_unsafe: true }
+        Self { is_unsafe: true, ..Self::plain(signature) }
     }
 }
 
@@ -155,6 +157,40 @@ impl<T: Element> Parameter for T {
     }
 }
 
+// With no impl, each mention of such a type in the macro's output would be an error of its own. With
+// one, `Entry::new` gives the only error, so nothing ever lowers or raises it.
+macro_rules! refused {
+    ($($ty:ty: $remedy:literal;)*) => {$(
+        impl sealed::Sealed for $ty {}
+        #[doc(hidden)]
+        #[diagnostic::do_not_recommend]
+        impl Parameter for $ty {
+            type Argument<M: Memory> = Self;
+            type Value<'k> = Self;
+            type Bits = ();
+            const ROLE: Role = Role {
+                refusal: Some(concat!("a kernel cannot take `", stringify!($ty), "`: ", $remedy)),
+                ..Role::plain(Signature::of(""))
+            };
+
+            fn lower<M: Memory>(_: Self, _: &mut Operands<M::Handle>) -> Result<()> {
+                unreachable!()
+            }
+
+            unsafe fn raise<'k>((): (), _: Address, _: &Site<'k>) -> Self::Value<'k> {
+                unreachable!()
+            }
+        }
+    )*};
+}
+
+refused! {
+    usize: "its width depends on the target; take a `u32` or `u64`, or read a view's `shape()`";
+    isize: "its width depends on the target; take an `i32` or `i64`";
+    bool: "take a `Mask`, and pass `Mask::from(flag)`";
+    char: "take a `u32`";
+}
+
 /// Two values in a C layout. It is packed because rustc cannot pass an alignment above 16 bytes.
 #[derive(Clone, Copy)]
 #[repr(C, packed(8))]
@@ -167,8 +203,8 @@ pub trait Parameters: list::Sealed {
     type Values<'k>;
     type Bits: Copy + Sync;
     const ROLE: Role;
-    /// Whether two domains differ in rank or in a constant extent.
-    const CLASHES: bool;
+    /// Two domains that differ in rank, in a constant or in a name.
+    const CLASH: Option<[Outline; 2]>;
 
     fn lower<M: Memory>(
         arguments: Self::Arguments<M>,
@@ -198,7 +234,7 @@ impl Parameters for () {
     type Values<'k> = ();
     type Bits = ();
     const ROLE: Role = Role::plain(Signature::of(""));
-    const CLASHES: bool = false;
+    const CLASH: Option<[Outline; 2]> = None;
 
     #[inline(always)]
     fn lower<M: Memory>((): (), _: &mut Operands<M::Handle>) -> Result<()> {
@@ -220,10 +256,17 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     type Bits = Pair<P::Bits, Rest::Bits>;
     const ROLE: Role = Role {
         signature: P::ROLE.signature.and(Rest::ROLE.signature),
-        domain: if P::ROLE.domain.is_some() { P::ROLE.domain } else { Rest::ROLE.domain },
+        domain: match (P::ROLE.domain, Rest::ROLE.domain) {
+            (Some(first), Some(rest)) => Some(first.or(&rest)),
+            (domain, None) | (None, domain) => domain,
+        },
         is_unsafe: P::ROLE.is_unsafe || Rest::ROLE.is_unsafe,
+        refusal: if P::ROLE.refusal.is_some() { P::ROLE.refusal } else { Rest::ROLE.refusal },
     };
-    const CLASHES: bool = Rest::CLASHES || clash(P::ROLE.domain, Rest::ROLE.domain);
+    const CLASH: Option<[Outline; 2]> = match (P::ROLE.domain, Rest::ROLE.domain) {
+        (Some(first), Some(rest)) if clash(first, rest) => Some([first, rest]),
+        _ => Rest::CLASH,
+    };
 
     #[inline(always)]
     fn lower<M: Memory>(
@@ -262,11 +305,10 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     }
 }
 
-const fn clash(left: Option<Outline>, right: Option<Outline>) -> bool {
-    let (Some(left), Some(right)) = (left, right) else { return false };
+const fn clash(left: Outline, right: Outline) -> bool {
     let (mut clash, mut axis) = (left.rank() != right.rank(), 0);
     while axis < left.rank() {
-        clash |= matches!((left.extent(axis), right.extent(axis)), (Some(a), Some(b)) if a != b);
+        clash |= !left.meets(&right, axis);
         axis += 1;
     }
     clash

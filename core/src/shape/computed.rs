@@ -91,11 +91,15 @@ macro_rules! formulas {
     ($($(#[$doc:meta])* $alias:ident = $formula:ident |$a:ident, $b:ident| $value:expr;)*) => {$(
         pub struct $formula<A = (), B = ()>(PhantomData<(A, B)>);
 
-        impl<A: Dim, B: Dim> Formula for $formula<A, B> {
-            const VALUE: usize = {
-                let ($a, $b) = (value::<A>(), value::<B>());
+        impl $formula {
+            #[inline(always)]
+            pub(super) const fn of($a: usize, $b: usize) -> usize {
                 $value
-            };
+            }
+        }
+
+        impl<A: Dim, B: Dim> Formula for $formula<A, B> {
+            const VALUE: usize = $formula::of(value::<A>(), value::<B>());
         }
 
         impl Operator for $formula {

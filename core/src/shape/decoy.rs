@@ -3,7 +3,9 @@
 //! When one impl alone could apply, rustc takes it and reports the bounds inside it that fail: parts
 //! of shapes, and the same mistake twice. With two it tries both and reports the relation itself.
 
-use super::{Broadcast, BroadcastTo, Concat, Permute, Reduce, SameShape, Shape, list::List};
+use super::{
+    Broadcast, BroadcastTo, Concat, IntoShape, Permute, Reduce, SameShape, Shape, list::List,
+};
 use crate::Axis;
 use crate::seal::Seal;
 
@@ -24,6 +26,7 @@ macro_rules! decoys {
 }
 
 decoys! {
+    IntoShape<B> {}
     SameShape<B> { type Output = (); }
     Broadcast<B> { type Output = (); }
     BroadcastTo<B> {}

@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+use super::computed::{Difference, Product, Quotient, Remainder, Sum};
+use super::computed::{Minus, Modulo, Over, Plus, Times};
 use super::relation::{SameDim, StretchDim, StretchDimTo};
 use crate::choice::{Choice, No, Yes};
 
@@ -9,9 +11,31 @@ pub(super) mod sealed {
     pub trait Sealed {}
 }
 
+macro_rules! arithmetic {
+    ($($(#[$doc:meta])* $method:ident $Formula:ident $Output:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method<D: Dim>(self, other: D) -> $Output<Self, D> {
+            Dim::assume($Formula::of(self.get(), other.get()))
+        }
+    )*};
+}
+
 /// The extent of one axis: [`Const`], `usize`, a [`Name`], [`Unit`] or [`Computed`](super::Computed).
 ///
-/// A run-time extent is one word, and any other takes no space.
+/// A run-time extent is one word, and any other takes no space. Arithmetic on two constants gives a
+/// constant, and otherwise a `usize`. It saturates, so that too large an extent is refused where it
+/// is used.
+///
+/// ```
+/// use tenspan::prelude::*;
+/// use tenspan::shape::Quotient;
+///
+/// fn half<D: Dim>(extent: D) -> Quotient<D, Const<2>> {
+///     extent.divided_by(Const::<2>)
+/// }
+/// assert_eq!((half(Const::<480>).get(), half(641)), (240, 320));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extent",
     note = "an extent is a `usize`, `Const<N>`, `Unit`, or a name made with `dim!`"
@@ -53,6 +77,19 @@ pub trait Dim:
     #[inline]
     fn new(extent: usize) -> Option<Self> {
         Some(Self::assume(extent)).filter(|dim| dim.get() == extent)
+    }
+
+    arithmetic! {
+        /// `self + other`.
+        plus Plus Sum;
+        /// `self - other`, or 0 if that is negative.
+        minus Minus Difference;
+        /// `self * other`.
+        times Times Product;
+        /// `self / other` rounded down, or 0 if `other` is 0.
+        divided_by Over Quotient;
+        /// `self % other`, or `self` if `other` is 0.
+        modulo Modulo Remainder;
     }
 
     /// Like `new`, but a fixed extent ignores the argument.

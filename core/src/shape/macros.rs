@@ -2,7 +2,8 @@
 
 /// Declares named run-time extents.
 ///
-/// Two axes with different names never match, whatever their values. A name also picks its axis.
+/// A name meets only itself and a plain run-time extent, whatever the values: no other name, and no
+/// constant until `try_into_shape` converts it. A name also picks its axis.
 ///
 /// ```
 /// use tenspan::prelude::*;

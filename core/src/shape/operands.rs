@@ -14,7 +14,9 @@ use crate::seal::Seal;
 #[diagnostic::on_unimplemented(
     message = "cannot multiply the shape `{Self}` by `{S}`",
     label = "the inner extents must be the same, and the batch axes must broadcast",
-    note = "a matrix product takes `[.., m, k]` and `[.., k, n]`, or a vector `[k]`"
+    note = "a matrix product takes `[.., m, k]` and `[.., k, n]`, or a vector `[k]`; is a \
+            `transpose` or a `permute` missing?",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
 pub trait MatMul<S>: List {
     #[doc(hidden)]
@@ -54,7 +56,8 @@ batches!([A] [A B] [A B C] [A B C D] [A B C D E] [A B C D E F]);
 /// A shape with one row for each element of `S`, which has rank 1.
 #[diagnostic::on_unimplemented(
     message = "the shape `{S}` is not one id for each row of the shape `{Self}`",
-    label = "the ids need rank 1, and the extent of the first axis"
+    label = "the ids need rank 1, and the extent of the first axis",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
 pub trait SameRows<S>: List {
     #[doc(hidden)]

@@ -86,9 +86,38 @@ impl Outline {
         if axis < self.rank && self.extents[axis].is_none() { self.labels[axis] } else { None }
     }
 
+    /// Whether the extents of both shapes on `axis` can meet with no conversion.
+    pub(crate) const fn meets(&self, other: &Self, axis: usize) -> bool {
+        match (self.extent(axis), self.name(axis), other.extent(axis), other.name(axis)) {
+            (Some(a), _, Some(b), _) => a == b,
+            (_, Some(a), _, Some(b)) => same_text(a.as_bytes(), b.as_bytes()),
+            (None, None, _, _) | (_, _, None, None) => true,
+            _ => false,
+        }
+    }
+
+    /// This shape, with the constants and names of `other` for its plain run-time extents.
+    pub(crate) const fn or(mut self, other: &Self) -> Self {
+        let mut axis = 0;
+        while axis < self.rank {
+            if self.extents[axis].is_none() && self.labels[axis].is_none() {
+                (self.extents[axis], self.labels[axis]) = (other.extents[axis], other.labels[axis]);
+            }
+            axis += 1;
+        }
+        self
+    }
+
     /// One bit for each axis that is `Unit`.
     pub(crate) const fn units(&self) -> u8 {
         self.units
+    }
+}
+
+const fn same_text(a: &[u8], b: &[u8]) -> bool {
+    match (a, b) {
+        ([x, a @ ..], [y, b @ ..]) => *x == *y && same_text(a, b),
+        _ => a.len() == b.len(),
     }
 }
 

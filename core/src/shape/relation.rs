@@ -1,6 +1,7 @@
 //! Which shapes go together, and what they give.
 //!
-//! Computed extents pass here, and are compared when the program is built.
+//! Computed extents pass here, and are compared when the program is built. A name and a constant
+//! pass only in a conversion.
 
 use super::computed::{Computed, Formula};
 use super::list::{Append, List, NonEmpty};
@@ -8,9 +9,15 @@ use super::position::{At, Position, Splice};
 use super::{Const, Dim, HasAxis, Name, Shape, Sum, Unit};
 use crate::seal::Seal;
 
-/// Two extents that can be equal. A run-time one is compared at run time.
-#[diagnostic::on_unimplemented(message = "the extents `{Self}` and `{D}` differ")]
-pub trait SameDim<D> {
+/// An extent that a conversion can turn into `D`.
+pub trait IntoDim<D> {}
+
+/// Two extents that can meet. A plain `usize` meets any extent, and is compared at run time.
+#[diagnostic::on_unimplemented(
+    message = "the extents `{Self}` and `{D}` differ",
+    note = "a name meets a constant only after `try_into_shape`"
+)]
+pub trait SameDim<D>: IntoDim<D> {
     /// The one that says more: a constant, else a name.
     type Output: Dim;
 }
@@ -33,22 +40,32 @@ macro_rules! matching {
             type Output = $output;
         }
         impl<$($generics)*> StretchDimTo<$b> for $a {}
+        impl<$($generics)*> IntoDim<$b> for $a {}
     )*};
 }
 
 matching! {
     [const N: usize] Const<N>, Const<N> => Const<N>;
     [const N: usize, F: Formula] Const<N>, Computed<F> => Const<N>;
-    [const N: usize, A: Name] Const<N>, A => Const<N>;
     [const N: usize] Const<N>, usize => Const<N>;
     [F: Formula, const N: usize] Computed<F>, Const<N> => Const<N>;
     [F: Formula, G: Formula] Computed<F>, Computed<G> => Computed<F>;
-    [F: Formula, A: Name] Computed<F>, A => Computed<F>;
     [F: Formula] Computed<F>, usize => Computed<F>;
-    [A: Name, const N: usize] A, Const<N> => Const<N>;
-    [A: Name, F: Formula] A, Computed<F> => Computed<F>;
     [A: Name] A, A => A;
     [A: Name] A, usize => A;
+}
+
+macro_rules! convertible_names {
+    ($([$($generics:tt)*] $fixed:ty;)*) => {$(
+        impl<A: Name, $($generics)*> IntoDim<$fixed> for A {}
+        impl<A: Name, $($generics)*> IntoDim<A> for $fixed {}
+    )*};
+}
+
+convertible_names! {
+    [const N: usize] Const<N>;
+    [F: Formula] Computed<F>;
+    [] Unit;
 }
 
 #[diagnostic::do_not_recommend]
@@ -56,6 +73,7 @@ impl<D: Dim> SameDim<D> for usize {
     type Output = D;
 }
 impl<D: Dim> StretchDimTo<D> for usize {}
+impl<D: Dim> IntoDim<D> for usize {}
 
 macro_rules! unstretched {
     ($([$($generics:tt)*] $dim:ty;)*) => {$(
@@ -84,13 +102,14 @@ macro_rules! can_be_one {
             type Output = $output;
         }
         impl<$($generics)*> StretchDimTo<Unit> for $dim {}
+        impl<$($generics)*> IntoDim<Unit> for $dim {}
+        impl<$($generics)*> IntoDim<$dim> for Unit {}
     )*};
 }
 
 can_be_one! {
     [] Const<1> => Const<1>;
     [F: Formula] Computed<F> => Const<1>;
-    [A: Name] A => Unit;
 }
 
 #[diagnostic::do_not_recommend]
@@ -101,6 +120,8 @@ impl SameDim<usize> for Unit {
 impl SameDim<Unit> for Unit {
     type Output = Unit;
 }
+impl IntoDim<usize> for Unit {}
+impl IntoDim<Unit> for Unit {}
 impl<D: Dim> StretchDimTo<D> for Unit {}
 impl<D: Dim> StretchDim<D> for Unit {
     type Output = D;
@@ -118,12 +139,22 @@ impl StretchDim<Unit> for usize {
     type Output = Self;
 }
 
-/// Two shapes that can be equal, axis by axis.
+/// A shape that `into_shape` or `try_into_shape` can turn into `S`: as [`SameShape`], but a name and
+/// a constant also go together.
+#[diagnostic::on_unimplemented(
+    message = "cannot convert the shape `{Self}` to `{S}`",
+    label = "a conversion changes no rank and no constant, and no name into another",
+    note = "`into_dyn` forgets names, and `reshape` changes extents"
+)]
+pub trait IntoShape<S>: List {}
+
+/// Two shapes that can meet, axis by axis.
 #[diagnostic::on_unimplemented(
     message = "the shapes `{Self}` and `{S}` differ",
-    label = "ranks, constants and names must be the same"
+    label = "ranks, constants and names must be the same",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
-pub trait SameShape<S>: List {
+pub trait SameShape<S>: IntoShape<S> {
     /// On each axis, the extent that says more: a constant, else a name.
     type Output: Shape;
 }
@@ -133,7 +164,8 @@ pub trait SameShape<S>: List {
 #[diagnostic::on_unimplemented(
     message = "cannot broadcast the shapes `{Self}` and `{S}` together",
     label = "aligned from the right, constants and names must be the same",
-    note = "only `Unit` and missing axes stretch: use `insert_axis`, `Keep(axis)` or `broadcast`"
+    note = "only `Unit` and missing axes stretch: use `insert_axis`, `Keep(axis)` or `broadcast`",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
 pub trait Broadcast<S>: List {
     /// The shape of the result.
@@ -144,9 +176,13 @@ pub trait Broadcast<S>: List {
 #[diagnostic::on_unimplemented(
     message = "cannot assign a value of shape `{Self}` to a destination of shape `{S}`",
     label = "aligned from the right, constants and names must be the same",
-    note = "only `Unit` and missing axes stretch: use `insert_axis`, `Keep(axis)` or `broadcast`"
+    note = "only `Unit` and missing axes stretch: use `insert_axis`, `Keep(axis)` or `broadcast`",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
 pub trait BroadcastTo<S>: List {}
+
+#[diagnostic::do_not_recommend]
+impl IntoShape<()> for () {}
 
 #[diagnostic::do_not_recommend]
 impl SameShape<()> for () {
@@ -164,6 +200,13 @@ impl<S: Shape> BroadcastTo<S> for () {}
 // Each relation compares the last axes, and then the shapes without them.
 macro_rules! relations {
     ($([$($I:ident)*])*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($I: Dim,)* Z: Dim + IntoDim<S::LastDim>, S: NonEmpty> IntoShape<S> for ($($I,)* Z,)
+        where
+            ($($I,)*): IntoShape<S::Init>,
+        {
+        }
+
         #[diagnostic::do_not_recommend]
         impl<$($I: Dim,)* Z: Dim + SameDim<S::LastDim>, S: NonEmpty> SameShape<S> for ($($I,)* Z,)
         where
@@ -206,7 +249,8 @@ relations!([] [A] [A B] [A B C] [A B C D] [A B C D E] [A B C D E F] [A B C D E F
 /// Two shapes that are the same on every axis but `A`, along which they can be joined.
 #[diagnostic::on_unimplemented(
     message = "cannot join the shapes `{Self}` and `{S}` along `{A}`",
-    label = "both need that axis, and all their other axes must be the same"
+    label = "both need that axis, and all their other axes must be the same",
+    note = "a name meets a constant only after `try_into_shape`"
 )]
 pub trait Concat<S, A, P = ()>: List {
     #[doc(hidden)]

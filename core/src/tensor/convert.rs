@@ -2,7 +2,7 @@
 
 use super::Tensor;
 use crate::shape::rules::{self, prove, proved};
-use crate::shape::{SameShape, ShapeArg};
+use crate::shape::{IntoShape, ShapeArg};
 use crate::view::{Raw, Reshaped, fits};
 use crate::{
     Element, IsRowMajor, Layout, Memory, NamedLayout, Rejected, Result, RowMajor, Shape, Strided,
@@ -28,7 +28,7 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     #[inline]
     pub fn into_shape<To: Shape>(self) -> Tensor<T, To, M, L>
     where
-        S: SameShape<To>,
+        S: IntoShape<To>,
     {
         const { prove(rules::into_shape(S::OUTLINE, To::OUTLINE)) };
         proved(self.try_into_shape().map_err(Into::into))
@@ -38,7 +38,7 @@ impl<T: Element, S: Shape, M: Memory, L: Layout> Tensor<T, S, M, L> {
     #[inline]
     pub fn try_into_shape<To: Shape>(self) -> Result<Tensor<T, To, M, L>, Rejected<Self>>
     where
-        S: SameShape<To>,
+        S: IntoShape<To>,
     {
         let raw = self.raw.with_shape::<T, To>("into_shape");
         // SAFETY: the extents and strides are the same.

@@ -77,7 +77,7 @@ impl<R: Access, S: Shape> Span<R, S, Pitched> {
 }
 
 impl<R: Access, S: Shape> Span<R, S, Strided> {
-    /// Views a slice with any strides, given in elements.
+    /// Views a slice with any strides, counted in elements.
     ///
     /// The lowest element that the view reaches is the slice's first, so with a negative stride the
     /// view starts further in.
@@ -85,12 +85,12 @@ impl<R: Access, S: Shape> Span<R, S, Strided> {
     /// # Errors
     ///
     /// If the slice is too short, or a mutable view might overlap itself.
-    pub fn strided(data: R::Slice, shape: S, strides: S::Strides) -> Result<Self> {
+    pub fn with_element_strides(data: R::Slice, shape: S, strides: S::Strides) -> Result<Self> {
         let elements = R::lend(data);
         let bytes = padded(strides.as_ref())
             .map(|stride| stride.saturating_mul(size_of::<R::Element>() as isize));
         let raw = Raw::<S, Strided, Host>::new(elements.cast(), shape, &bytes, ());
-        Self::inside("View::strided", elements, raw.region::<R::Element>())
+        Self::inside("View::with_element_strides", elements, raw.region::<R::Element>())
     }
 
     /// Views memory through a pointer to the element whose indices are all zero.

@@ -3,7 +3,7 @@
 use core::ptr::NonNull;
 
 use super::{Access, Span, View, ViewMut};
-use crate::shape::SameShape;
+use crate::shape::IntoShape;
 use crate::shape::rules::{self, prove, proved};
 use crate::{Element, IsRowMajor, Layout, Memory, NamedLayout, OnHost, Result, Shape, Strided};
 
@@ -21,18 +21,18 @@ impl<R: Access, S: Shape, L: Layout, M: Memory> Span<R, S, L, M> {
     #[inline(always)]
     pub fn into_shape<To: Shape>(self) -> Span<R, To, L, M>
     where
-        S: SameShape<To>,
+        S: IntoShape<To>,
     {
         const { prove(rules::into_shape(S::OUTLINE, To::OUTLINE)) };
         proved(self.try_into_shape())
     }
 
-    /// [`into_shape`](Self::into_shape) that also makes run-time extents constant, with an error if
-    /// one differs.
+    /// [`into_shape`](Self::into_shape) that also makes run-time extents constant, named or not,
+    /// with an error if one differs.
     #[inline(always)]
     pub fn try_into_shape<To: Shape>(self) -> Result<Span<R, To, L, M>>
     where
-        S: SameShape<To>,
+        S: IntoShape<To>,
     {
         let raw = self.raw.with_shape::<R::Element, To>("into_shape")?;
         // SAFETY: the extents and strides are the same. `self` is consumed.

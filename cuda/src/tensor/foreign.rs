@@ -63,8 +63,9 @@ impl<T: Element, S: Shape + MinRank<2>> Foreign<T, S, Device, Pitched> {
 }
 
 impl<T: Element, S: Shape> Foreign<T, S, Device, Strided> {
-    /// Device memory with any strides. `first` is the element whose indices are all zero.
-    pub fn strided(first: *mut T, shape: S, byte_strides: S::Strides) -> Self {
+    /// Device memory with any strides, counted in bytes. `first` is the element whose indices are
+    /// all zero.
+    pub fn with_byte_strides(first: *mut T, shape: S, byte_strides: S::Strides) -> Self {
         let mut region = packed(first, shape);
         region.strides[..S::RANK].copy_from_slice(byte_strides.as_ref());
         Self { region, types: PhantomData }

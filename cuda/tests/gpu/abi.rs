@@ -96,7 +96,7 @@ fn strided() {
         strides
     }
     let (gpu, data) = (Gpu::open(0).unwrap(), [0f64; ROOM]);
-    each_shape!(shape => agree(&gpu, &data, View::strided(&data[..], shape, strides(shape)).unwrap()));
+    each_shape!(shape => agree(&gpu, &data, View::with_element_strides(&data[..], shape, strides(shape)).unwrap()));
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn adopted_memory_is_read_in_each_layout_and_deleted_once() -> Result<()> {
         assert_eq!(pitched.place()?, Place::device(0).with_strategy(Strategy::Foreign));
         assert_eq!(deleted.load(SeqCst), 0);
         drop(pitched);
-        let backwards = Foreign::strided(first.wrapping_add(255), (3usize,), [-4]);
+        let backwards = Foreign::with_byte_strides(first.wrapping_add(255), (3usize,), [-4]);
         assert_eq!(backwards.adopt(&gpu, deleter())?.download()?.as_slice(), [255, 254, 253]);
         let dynamic =
             gpu.adopt_dyn::<Device>(first.cast(), DType::U32, &[19, 5], Some(&[4, 80]), deleter())?;

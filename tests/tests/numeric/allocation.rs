@@ -35,7 +35,7 @@ fn checks_that_pass_do_not_allocate_an_error() {
     let work = || -> tenspan::Result<()> {
         let x = View::new(&data, (4, 6))?;
         assert!(x.is_contiguous() && !x.transpose().is_contiguous());
-        let strided = View::strided(&data, (2, 3), [12, 2])?
+        let strided = View::with_element_strides(&data, (2, 3), [12, 2])?
             .slice(Last, 1..)?
             .try_into_layout::<Strided>()?;
         let pitched =

@@ -65,11 +65,12 @@ impl<T: Element, S: Shape> Sample<T, S> {
     }
 
     pub fn view(&self) -> View<'_, T, S, Strided> {
-        View::strided(&self.data[self.offset..], self.shape, self.strides).unwrap()
+        View::with_element_strides(&self.data[self.offset..], self.shape, self.strides).unwrap()
     }
 
     pub fn view_mut(&mut self) -> ViewMut<'_, T, S, Strided> {
-        ViewMut::strided(&mut self.data[self.offset..], self.shape, self.strides).unwrap()
+        ViewMut::with_element_strides(&mut self.data[self.offset..], self.shape, self.strides)
+            .unwrap()
     }
 
     /// A copy with these values in row-major order, and the same gaps.

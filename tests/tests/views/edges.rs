@@ -26,7 +26,10 @@ fn a_size_that_overflows_is_an_error() {
     assert!(matches!(one.broadcast(huge).eval(), Err(Error::Overflow { .. })));
     assert!(none.try_reshape((0, huge.0, huge.1)).is_err());
     assert!(none.try_unflatten(Last, (0, 1 << 63)).is_err());
-    assert!(matches!(View::strided(&[0u32], (2,), [isize::MAX]), Err(Error::Overflow { .. })));
+    assert!(matches!(
+        View::with_element_strides(&[0u32], (2,), [isize::MAX]),
+        Err(Error::Overflow { .. })
+    ));
     assert!(matches!(View::pitched(&[0u8], (2, 1), usize::MAX), Err(Error::Overflow { .. })));
     assert!(matches!(Tensor::<u8, _>::zeros((1 << 62,)), Err(Error::OutOfMemory { .. })));
 }
@@ -44,16 +47,16 @@ fn a_shape_is_held_against_its_storage() {
 #[test]
 fn negative_strides_start_further_in() -> tenspan::Result<()> {
     let data: Vec<i32> = (0..12).collect();
-    let x = View::strided(&data, extents![2, 3, 2], [-1, 4, 2])?;
+    let x = View::with_element_strides(&data, extents![2, 3, 2], [-1, 4, 2])?;
     assert_eq!(x.to_vec(), [1, 3, 5, 7, 9, 11, 0, 2, 4, 6, 8, 10]);
-    assert!(View::strided(&data[..11], x.shape(), [-1, 4, 2]).is_err());
+    assert!(View::with_element_strides(&data[..11], x.shape(), [-1, 4, 2]).is_err());
     Ok(())
 }
 
 #[test]
 fn a_pitch_is_at_least_a_row() -> tenspan::Result<()> {
     let data = [0u8; 16];
-    let rows = |stride| View::strided(&data, (3, 4), [stride, 1]);
+    let rows = |stride| View::with_element_strides(&data, (3, 4), [stride, 1]);
     for stride in [-4, 0, 3] {
         assert!(matches!(rows(stride)?.try_into_layout::<Pitched>(), Err(Error::Layout { .. })));
     }
@@ -67,7 +70,7 @@ fn a_pitch_is_at_least_a_row() -> tenspan::Result<()> {
 fn the_stride_of_an_extent_of_one_does_not_count() -> tenspan::Result<()> {
     let data = [0u8; 77];
     for unused in [1, 0, -5, isize::MAX, isize::MIN] {
-        let x = View::strided(&data, extents![1, 77], [unused, 1])?;
+        let x = View::with_element_strides(&data, extents![1, 77], [unused, 1])?;
         assert!(x.is_contiguous());
         assert_eq!(x.flip(Axis::<0>).step_by(Axis::<0>, isize::MIN)?.eval()?.len(), 77);
         assert_eq!(x.try_into_layout::<RowMajor>()?.as_slice().len(), 77);
@@ -86,7 +89,7 @@ fn compacting_keeps_the_offset() -> tenspan::Result<()> {
 
 #[test]
 fn span_and_logical_bytes_differ() -> tenspan::Result<()> {
-    let x = View::strided(&[0f32; 99], extents![19, 5], [1, 20])?;
+    let x = View::with_element_strides(&[0f32; 99], extents![19, 5], [1, 20])?;
     assert_eq!((x.len(), x.logical_bytes(), x.span_bytes()), (95, 380, 396));
     assert_eq!((x.byte_strides(), x.element_strides()?), ([4, 80], [1, 20]));
     Ok(())
@@ -107,13 +110,13 @@ fn empty_tensors_are_ordinary() -> tenspan::Result<()> {
 #[test]
 fn a_mutable_view_cannot_overlap_itself() {
     let mut data = [0; 8];
-    assert!(View::strided(&data, (3, 3), [1, 1]).is_ok());
+    assert!(View::with_element_strides(&data, (3, 3), [1, 1]).is_ok());
     says(
-        ViewMut::strided(&mut data, (3, 3), [1, 1]),
-        "View::strided: shape [3, 3] with byte strides [4, 4] is not free of overlap, as a mutable \
+        ViewMut::with_element_strides(&mut data, (3, 3), [1, 1]),
+        "View::with_element_strides: shape [3, 3] with byte strides [4, 4] is not free of overlap, as a mutable \
          view must be",
     );
-    assert!(ViewMut::strided(&mut data, (2,), [0]).is_err());
+    assert!(ViewMut::with_element_strides(&mut data, (2,), [0]).is_err());
 }
 
 #[test]

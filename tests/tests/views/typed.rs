@@ -150,3 +150,57 @@ fn owners_change_type_without_a_copy() -> tenspan::Result<()> {
     assert_eq!((data.as_ptr(), data.len()), (address, 12));
     Ok(())
 }
+
+#[test]
+fn a_conversion_takes_a_name_to_a_constant_and_back() -> tenspan::Result<()> {
+    let named = counting(extents![Batch(6)]);
+    let fixed: View<i32, shape![6]> = named.view().try_into_shape()?;
+    assert_eq!(fixed.into_shape::<shape![Batch]>(), named);
+    let computed = counting(extents![2, 3]).into_reshaped(extents![_]);
+    assert_eq!(computed.into_shape::<shape![Batch]>(), named);
+    let one = counting(extents![Batch(1)]).try_into_shape::<shape![Unit]>()?;
+    assert_eq!((&named + &one).eval()?, named);
+    assert_eq!((&named + named.view().into_dyn()).eval()?.shape(), extents![Batch(6)]);
+
+    let error = named.view().try_into_shape::<shape![5]>().unwrap_err();
+    assert_eq!(error.to_string(), "into_shape: shapes [6] and [5] do not match");
+    Ok(())
+}
+
+#[test]
+fn a_bound_that_shapes_match_allows_a_conversion() {
+    fn convert<A: Shape + tenspan::shape::SameShape<B>, B: Shape>(x: View<i32, A>) -> View<i32, B> {
+        x.try_into_shape().unwrap()
+    }
+    assert_eq!(convert::<_, shape![2]>(counting((2,)).view()).as_slice(), [0, 1]);
+}
+
+#[test]
+fn arithmetic_on_extents_agrees_with_their_types() {
+    fn all<A: Dim, B: Dim>(a: A, b: B) -> [usize; 5] {
+        *(a.plus(b), a.minus(b), a.times(b), a.divided_by(b), a.modulo(b))
+            .extents()
+            .as_array()
+            .unwrap()
+    }
+    assert_eq!(all(Const::<7>, Const::<2>), [9, 5, 14, 3, 1]);
+    assert_eq!(all(Batch(7), Const::<2>), [9, 5, 14, 3, 1]);
+    assert_eq!(all(Unit, Const::<0>), all(1, 0));
+    assert_eq!(all(Const::<2>, Const::<7>), all(2, 7));
+    assert_eq!(all(usize::MAX, 2)[..3], [usize::MAX, usize::MAX - 2, usize::MAX]);
+
+    let halved = counting((Const::<480>.divided_by(Const::<2>), Const::<3>.plus(Unit)));
+    let _: Tensor<i32, shape![240, 4]> = halved.into_shape();
+}
+
+#[test]
+fn a_type_that_is_generic_over_a_memory_derives_copy() {
+    #[derive(Clone, Copy, Debug)]
+    struct Past<'a, M: Space>(View<'a, i32, (), RowMajor, M>);
+
+    fn twice<M: Space>(past: Past<M>) -> [Past<M>; 2] {
+        [past, past]
+    }
+    let x = Tensor::full((), 3).unwrap();
+    assert_eq!(twice(Past(x.view())).map(|past| past.0[[]]), [3, 3]);
+}

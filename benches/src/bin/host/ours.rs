@@ -12,7 +12,8 @@ type Six = shape![_, _, _, _, _, _];
 const FITS: &str = "a case's shapes agree";
 
 fn view<'a, T: Element>(padded: &Padded<6>, input: &'a [T]) -> View<'a, T, Six, Strided> {
-    View::strided(&input[padded.lowest..], padded.extents.into(), padded.strides).expect(FITS)
+    View::with_element_strides(&input[padded.lowest..], padded.extents.into(), padded.strides)
+        .expect(FITS)
 }
 
 fn operands<'a, T: Element, U: Element>(

@@ -17,4 +17,9 @@ fn two_shapes(_input: Item<f32, shape![_, 3]>, _output: Slot<f32, shape![_, 4]>)
 #[kernel]
 fn too_large(_table: [f32; 1000], _output: Slot<f32, shape![2]>) {}
 
+dim!(Batch);
+
+#[kernel]
+fn name_and_constant(_a: Item<f32, shape![Batch]>, _b: Item<f32, shape![_]>, _c: Slot<f32, shape![8]>) {}
+
 fn main() {}
