@@ -1,12 +1,12 @@
 //! Printing, from the run-time description of the element, so that it needs no bound on it.
 
 use core::any::TypeId;
-use core::fmt::{self, Formatter, Write};
+use core::fmt::{self, Alignment, Formatter, Write};
 
 use super::View;
 use crate::element::match_dtype;
 use crate::layout::Region;
-use crate::{DType, Element, Host, Layout, Memory, Scalar, Shape};
+use crate::{DType, Element, Host, Layout, Mask, Memory, Scalar, Shape};
 
 /// NumPy's limits: above `THRESHOLD` elements, only `EDGE` at each end of an axis are shown.
 const THRESHOLD: usize = 1000;
@@ -43,7 +43,8 @@ pub fn debug<T: Element, S: Shape, L: Layout, M: Memory>(
     unsafe { values(&view.region(), f) }
 }
 
-/// Writes the values in nested brackets, with their decimal points in line.
+/// Writes the values in nested brackets, with their decimal points in line unless `f` has a width.
+/// Its flags apply to each scalar.
 ///
 /// # Safety
 ///
@@ -57,7 +58,7 @@ pub unsafe fn values<H>(region: &Region<H>, f: &mut Formatter<'_>) -> fmt::Resul
         extents: &region.extents,
         strides: &region.strides,
         summary: region.count() > THRESHOLD,
-        precision: f.precision(),
+        flags: Flags::of(f),
         widest: Width::default(),
     };
     printer.measure(0, region.address);
@@ -85,13 +86,66 @@ impl Write for Width {
     }
 }
 
+/// What stands in a format string's braces, kept so that values can be measured with it too.
+#[derive(Clone, Copy)]
+struct Flags {
+    fill: char,
+    align: Option<Alignment>,
+    plus: bool,
+    zeros: bool,
+    width: Option<usize>,
+    precision: Option<usize>,
+}
+
+impl Flags {
+    fn of(f: &Formatter<'_>) -> Self {
+        let (fill, align, width, precision) = (f.fill(), f.align(), f.width(), f.precision());
+        Self { fill, align, plus: f.sign_plus(), zeros: f.sign_aware_zero_pad(), width, precision }
+    }
+
+    fn number(self, value: &dyn fmt::Debug, out: &mut dyn Write) -> fmt::Result {
+        let width = self.width.filter(|_| self.zeros).unwrap_or(0);
+        self.padded(Alignment::Right, out, &|out| match (self.plus, self.precision) {
+            (false, None) => write!(out, "{value:0width$?}"),
+            (true, None) => write!(out, "{value:+0width$?}"),
+            (false, Some(precision)) => write!(out, "{value:0width$.precision$?}"),
+            (true, Some(precision)) => write!(out, "{value:+0width$.precision$?}"),
+        })
+    }
+
+    /// A precision would cut the word short.
+    fn mask(self, value: Mask, out: &mut dyn Write) -> fmt::Result {
+        self.padded(Alignment::Left, out, &|out| write!(out, "{value}"))
+    }
+
+    fn padded(
+        self,
+        by_default: Alignment,
+        out: &mut dyn Write,
+        text: &dyn Fn(&mut dyn Write) -> fmt::Result,
+    ) -> fmt::Result {
+        let Some(width) = self.width else { return text(out) };
+        let mut taken = Width::default();
+        text(&mut taken)?;
+        let spare = width.saturating_sub(taken.whole + taken.fraction);
+        let before = match self.align.unwrap_or(by_default) {
+            Alignment::Left => 0,
+            Alignment::Center => spare / 2,
+            Alignment::Right => spare,
+        };
+        repeat(out, self.fill, before)?;
+        text(out)?;
+        repeat(out, self.fill, spare - before)
+    }
+}
+
 /// Made only by `values`, and given only addresses that its region's indices reach.
 struct Printer<'a> {
     dtype: DType,
     extents: &'a [usize],
     strides: &'a [isize],
     summary: bool,
-    precision: Option<usize>,
+    flags: Flags,
     widest: Width,
 }
 
@@ -112,7 +166,12 @@ impl Printer<'_> {
     fn width(&self, address: *const u8) -> Width {
         let mut width = Width::default();
         self.element(self.dtype, address, &mut width).expect("counting cannot fail");
-        width
+        let total = width.whole + width.fraction;
+        match (self.flags.width, self.flags.align) {
+            (None, _) => width,
+            (Some(_), Some(Alignment::Left)) => Width { whole: 0, fraction: total },
+            (Some(_), _) => Width { whole: total, fraction: 0 },
+        }
     }
 
     fn measure(&mut self, axis: usize, first: *const u8) {
@@ -160,16 +219,15 @@ impl Printer<'_> {
                 unsafe { address.cast::<$ty>().read_unaligned() }
             };
         }
-        let mut float = |value: &dyn fmt::Debug| match self.precision {
-            Some(precision) => write!(out, "{value:.precision$?}"),
-            None => write!(out, "{value:?}"),
-        };
+        let (flags, precision) = (self.flags, self.flags.precision);
         match_dtype!(dtype, T {
-            Signed => write!(out, "{}", read!(T)),
-            Unsigned => write!(out, "{}", read!(T)),
-            HalfFloat => float(&shortest(read!(T).cast(), |x| x.cast::<T>().cast(), self.precision)),
-            FullFloat => float(&read!(T)),
-            Mask => write!(out, "{}", read!(T)),
+            Signed => flags.number(&read!(T), out),
+            Unsigned => flags.number(&read!(T), out),
+            HalfFloat => {
+                flags.number(&shortest(read!(T).cast(), |x| x.cast::<T>().cast(), precision), out)
+            },
+            FullFloat => flags.number(&read!(T), out),
+            Mask => flags.mask(read!(T), out),
             DType::Array(array) => {
                 let items = (0..array.len).map(|at| (array.element, at * array.element.size()));
                 self.list(['[', ']'], items, address, out)

@@ -54,3 +54,26 @@ fn the_fields_of_a_packed_struct_print() {
     let hits = Inline::vector([Hit { layer: 1, energy: 2.5 }, Hit { layer: 3, energy: 4.5 }]);
     assert_eq!(hits.to_string(), "[(1, 2.5) (3, 4.5)]");
 }
+
+#[test]
+fn format_flags_apply_to_each_value() {
+    let x = Inline::vector([1.0f32, -20.375, f32::NAN]);
+    macro_rules! as_for_one {
+        ($tensor:ident: $($format:literal)*) => {$(
+            let values: Vec<_> = $tensor.iter().map(|value| format!($format, value)).collect();
+            assert_eq!(format!($format, $tensor), format!("[{}]", values.join(" ")));
+        )*};
+    }
+    as_for_one!(x: "{:8.2}" "{:+8.2}" "{:<8.1}" "{:*^9.1}" "{:08.2}" "{:*<+08.2}");
+    let (counts, masks) = (Inline::vector([7i8, -80]), Inline::vector([Mask::TRUE, Mask::FALSE]));
+    as_for_one!(counts: "{:5}" "{:+04}" "{:<+4}" "{:4.1}");
+    as_for_one!(masks: "{:6}" "{:>6}");
+    assert_eq!(format!("{masks:.1}"), "[ true false]");
+    assert_eq!(format!("{:+}", Inline::vector([1.5, -2.0])), "[+1.5 -2.0]");
+    assert_eq!(format!("{:2}", Inline::matrix([[1, 200], [3, 4]])), "[[  1 200]\n [  3   4]]");
+
+    let pairs = Tensor::vector([[f16::from_f32(0.1), f16::ONE]]);
+    assert_eq!(format!("{pairs:+5}"), "[[ +0.1,  +1.0]]");
+    assert!(format!("{pairs:+5?}").ends_with("[[ +0.1,  +1.0]]"));
+    assert_eq!(format!("{:+5}", tenspan::dynamic::DynView::from(&pairs)), "[[ +0.1,  +1.0]]");
+}
