@@ -1,5 +1,7 @@
 //! Named tensors that share their first extent.
 
+use alloc::collections::{BTreeMap, VecDeque};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
@@ -24,13 +26,17 @@ use crate::{Error, Host, Memory, Rejected, Result, Space};
 /// ```
 pub struct TensorSet<M: Memory = Host> {
     rows: usize,
-    tensors: Vec<DynShared<M>>,
+    /// Always in one piece. It is a deque so that taking out the first tensor moves no other.
+    tensors: VecDeque<DynShared<M>>,
+    /// A number for each tensor. They ascend, and unlike positions they outlast a removal.
+    serials: VecDeque<u64>,
+    by_name: BTreeMap<String, u64>,
 }
 
 impl<M: Memory> TensorSet<M> {
     /// An empty set for tensors whose first extent is `rows`.
     pub const fn new(rows: usize) -> Self {
-        Self { rows, tensors: Vec::new() }
+        Self { rows, tensors: VecDeque::new(), serials: VecDeque::new(), by_name: BTreeMap::new() }
     }
 
     /// The first extent of each tensor.
@@ -40,7 +46,7 @@ impl<M: Memory> TensorSet<M> {
 
     /// The tensors, in the order in which their names were first inserted.
     pub fn tensors(&self) -> &[DynShared<M>] {
-        &self.tensors
+        self.tensors.as_slices().0
     }
 
     /// Adds a tensor under its own name, and returns the one that had that name before.
@@ -61,10 +67,14 @@ impl<M: Memory> TensorSet<M> {
                 Error::Rows { op, name: name.into(), shape: tensor.region.extents.into(), rows };
             return Err(Rejected::new(error, tensor));
         }
-        match self.position(op, name) {
-            Ok(at) => return Ok(Some(core::mem::replace(&mut self.tensors[at], tensor))),
-            Err(_) => self.tensors.push(tensor),
+        if let Ok(at) = self.position(op, name) {
+            return Ok(Some(core::mem::replace(&mut self.tensors[at], tensor)));
         }
+        let serial = self.serials.back().map_or(0, |last| last + 1);
+        self.by_name.insert(name.into(), serial);
+        self.serials.push_back(serial);
+        self.tensors.push_back(tensor);
+        self.keep_in_one_piece();
         Ok(None)
     }
 
@@ -83,7 +93,12 @@ impl<M: Memory> TensorSet<M> {
     ///
     /// If there is none.
     pub fn remove(&mut self, name: &str) -> Result<DynShared<M>> {
-        Ok(self.tensors.remove(self.position("remove", name)?))
+        let at = self.position("remove", name)?;
+        self.by_name.remove(name);
+        self.serials.remove(at);
+        let tensor = self.tensors.remove(at).expect("each serial has its tensor");
+        self.keep_in_one_piece();
+        Ok(tensor)
     }
 
     /// A range of the rows of each tensor, in the same memory.
@@ -103,7 +118,7 @@ impl<M: Memory> TensorSet<M> {
             });
         }
         let tensors = self.tensors.iter().map(|tensor| tensor.clone().slice(0, start..end));
-        Ok(Self { rows: end - start, tensors: tensors.collect::<Result<_>>()? })
+        Ok(self.with_tensors(end - start, tensors.collect::<Result<_>>()?))
     }
 
     /// Copies the chosen rows of each tensor.
@@ -117,18 +132,36 @@ impl<M: Memory> TensorSet<M> {
     {
         let indices = indices.into();
         let tensors = self.tensors.iter().map(|tensor| Ok(tensor.gather(indices)?.share()));
-        Ok(Self { rows: indices.len(), tensors: tensors.collect::<Result<_>>()? })
+        Ok(self.with_tensors(indices.len(), tensors.collect::<Result<_>>()?))
+    }
+
+    /// A set of other tensors, which have the same names in the same order.
+    fn with_tensors(&self, rows: usize, tensors: Vec<DynShared<M>>) -> Self {
+        let (serials, by_name) = (self.serials.clone(), self.by_name.clone());
+        let mut set = Self { rows, tensors: tensors.into(), serials, by_name };
+        set.keep_in_one_piece();
+        set
+    }
+
+    /// The spare room puts the next move off for as many inserts as this one moved tensors.
+    fn keep_in_one_piece(&mut self) {
+        if self.tensors().len() < self.tensors.len() {
+            let mut roomy = VecDeque::with_capacity(2 * self.tensors.len());
+            roomy.append(&mut self.tensors);
+            roomy.make_contiguous();
+            self.tensors = roomy;
+        }
     }
 
     fn position(&self, op: &'static str, name: &str) -> Result<usize> {
-        let found = self.tensors.iter().position(|tensor| tensor.name() == Some(name));
+        let found = self.by_name.get(name).and_then(|it| self.serials.binary_search(it).ok());
         found.ok_or_else(|| Error::NoTensor { op, name: name.into() })
     }
 }
 
 impl<M: Memory> Clone for TensorSet<M> {
     fn clone(&self) -> Self {
-        Self { rows: self.rows, tensors: self.tensors.clone() }
+        self.with_tensors(self.rows, self.tensors().into())
     }
 }
 

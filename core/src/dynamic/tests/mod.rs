@@ -255,3 +255,40 @@ fn a_set_holds_its_tensors_to_one_first_extent() {
     );
     assert_eq!(values::<i32>(tail.get("b").unwrap()), [1, 2]);
 }
+
+#[test]
+fn a_set_keeps_its_order_through_inserts_and_removals() {
+    let (mut set, mut model) = (TensorSet::new(1), Vec::new());
+    let (one, mut random) = (counting(&[1]).share(), fastrand::Rng::with_seed(5));
+    for _ in 0..3000 {
+        let name = random.u8(..24).to_string();
+        let known = model.iter().position(|it| *it == name);
+        if random.bool() {
+            let old = set.insert(one.clone().with_name(&name)).unwrap();
+            assert_eq!(old.is_some(), known.is_some());
+            model.extend(known.is_none().then_some(name));
+        } else {
+            let taken = set.remove(&name).ok();
+            assert_eq!(
+                taken.as_ref().and_then(|it| it.name()),
+                known.map(|at| model.remove(at)).as_deref()
+            );
+        }
+        for set in [&set, &set.clone()] {
+            assert!(set.tensors().iter().map(|it| it.name().unwrap()).eq(&model));
+            assert!(model.iter().all(|name| set.get(name).unwrap().name() == Some(name)));
+        }
+    }
+}
+
+#[test]
+fn a_large_set_serves_as_a_queue() {
+    let (mut set, one, count) = (TensorSet::new(1), counting(&[1]).share(), 1 << 15);
+    for number in 0..2 * count {
+        if number >= count {
+            set.remove(&(number - count).to_string()).unwrap();
+        }
+        assert!(set.insert(one.clone().with_name(&number.to_string())).unwrap().is_none());
+    }
+    assert_eq!((set.tensors().len(), set.tensors()[0].name()), (count, Some("32768")));
+}
