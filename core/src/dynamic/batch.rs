@@ -10,7 +10,8 @@ use crate::{DType, Error, Host, Rejected, Result, Space};
 /// Appends requests along axis 0 of a tensor, whose first extent is the capacity.
 ///
 /// No method shows what an earlier or an undone request left behind: such rows are overwritten or
-/// zeroed first. For a model with several inputs, keep one builder for each.
+/// zeroed first. Nor does borrowed storage show it once the builder is gone. For a model with several
+/// inputs, keep one builder for each.
 ///
 /// ```
 /// use tenspan::DType;
@@ -38,13 +39,17 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
     ///
     /// # Errors
     ///
-    /// If it has rank 0, or is not packed in row-major order.
+    /// If it has rank 0 or is not packed in row-major order, or the device fails.
     pub fn new(storage: Dynamic<A, M>) -> Result<Self, Rejected<Dynamic<A, M>>> {
         let op = "BatchBuilder::new";
         let capacity = storage.shape().first().copied().ok_or(Error::Axis { op, axis: 0, rank: 0 });
-        match storage.expect_contiguous(op).and(capacity) {
-            Ok(clean) => Ok(Self { storage, ends: Vec::new(), clean }),
-            Err(error) => Err(Rejected::new(error, storage)),
+        let mut batch = match storage.expect_contiguous(op).and(capacity) {
+            Ok(clean) => Self { storage, ends: Vec::new(), clean },
+            Err(error) => return Err(Rejected::new(error, storage)),
+        };
+        match batch.scrub_borrowed(op) {
+            Ok(()) => Ok(batch),
+            Err(error) => Err(Rejected::new(error, batch.storage)),
         }
     }
 
@@ -100,12 +105,15 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
 
     /// Takes back the last request, and returns the rows that it had.
     pub fn undo(&mut self) -> Option<Range<usize>> {
-        self.ends.pop().map(|end| self.rows()..end)
+        let end = self.ends.pop()?;
+        _ = self.scrub_borrowed("undo");
+        Some(self.rows()..end)
     }
 
     /// Takes back all requests, so that the memory serves the next batch.
     pub fn clear(&mut self) {
         self.ends.clear();
+        _ = self.scrub_borrowed("clear");
     }
 
     /// The rows appended so far.
@@ -120,8 +128,7 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
     ///
     /// If the device fails.
     pub fn padded(&mut self) -> Result<DynView<'_, M>> {
-        self.zero("padded", self.rows()..self.clean)?;
-        self.clean = self.rows();
+        self.scrub("padded")?;
         Ok(self.storage.view())
     }
 
@@ -150,9 +157,27 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
     ) -> Result<Range<usize>, E> {
         // First, because a write that fails or panics may have left data.
         self.clean = self.clean.max(rows.end);
-        write(self.storage.view_mut().slice(0, rows.clone())?)?;
-        self.ends.push(rows.end);
+        let batch = ScrubOnExit(self);
+        write(batch.0.storage.view_mut().slice(0, rows.clone())?)?;
+        batch.0.ends.push(rows.end);
         Ok(rows)
+    }
+
+    /// Zeroes what may hold old data.
+    fn scrub(&mut self, op: &'static str) -> Result<()> {
+        if self.rows() < self.clean {
+            self.zero(op, self.rows()..self.clean)?;
+            self.clean = self.rows();
+        }
+        Ok(())
+    }
+
+    /// Owned storage is seen only through the builder, so it waits, and new requests may spare it the
+    /// work. Borrowed storage can be read as soon as the builder is no longer used.
+    ///
+    /// After a failure the rows still count as old, so the next call that shows them reports it.
+    fn scrub_borrowed(&mut self, op: &'static str) -> Result<()> {
+        if A::IS_BORROWED { self.scrub(op) } else { Ok(()) }
     }
 
     fn zero(&mut self, op: &'static str, rows: Range<usize>) -> Result<()> {
@@ -161,5 +186,14 @@ impl<A: Writable, M: Space> BatchBuilder<A, M> {
         let bytes = region(rows.region.address, DType::U8, flat, rows.region.handle);
         // SAFETY: rows of a packed tensor are these bytes and no others, and zeros are an element.
         unsafe { fill::<u8, M>(op, &bytes, 0) }
+    }
+}
+
+/// Clears up after a write that fails or panics.
+struct ScrubOnExit<'b, A: Writable, M: Space>(&'b mut BatchBuilder<A, M>);
+
+impl<A: Writable, M: Space> Drop for ScrubOnExit<'_, A, M> {
+    fn drop(&mut self) {
+        _ = self.0.scrub_borrowed("push");
     }
 }

@@ -28,7 +28,10 @@ pub trait Access: sealed::Sealed {
     message = "this dynamic tensor is read-only",
     note = "a `DynShared` becomes writable through `try_unshare`, or is copied with `to_tensor`"
 )]
-pub trait Writable: Access {}
+pub trait Writable: Access {
+    #[doc(hidden)]
+    const IS_BORROWED: bool;
+}
 
 /// An [`Access`] whose tensors are sliced and permuted by value: [`Shared`], [`Ref`] or [`Mut`].
 #[diagnostic::on_unimplemented(
@@ -60,7 +63,7 @@ pub enum Storage<M: Memory> {
 }
 
 macro_rules! access {
-    ($($access:ty: $holder:ty, $name:ty, $($marker:ident)*;)*) => {$(
+    ($($access:ty: $holder:ty, $name:ty $(, $marker:ident)*;)*) => {$(
         #[allow(clippy::extra_unused_lifetimes)]
         const _: () = {
             impl<'a> sealed::Sealed for $access {}
@@ -74,10 +77,18 @@ macro_rules! access {
 }
 
 access! {
-    Owned: Storage<M>, Arc<str>, Writable;
-    Shared: Arc<Storage<M>>, Arc<str>, Window ReadOnly;
-    Ref<'a>: (), &'a str, Window ReadOnly;
-    Mut<'a>: (), &'a str, Window Writable;
+    Owned: Storage<M>, Arc<str>;
+    Shared: Arc<Storage<M>>, Arc<str>, Window, ReadOnly;
+    Ref<'a>: (), &'a str, Window, ReadOnly;
+    Mut<'a>: (), &'a str, Window;
+}
+
+impl Writable for Owned {
+    const IS_BORROWED: bool = false;
+}
+
+impl Writable for Mut<'_> {
+    const IS_BORROWED: bool = true;
 }
 
 impl<M: Memory> DynTensor<M> {

@@ -71,3 +71,26 @@ fn no_request_sees_the_data_of_another() {
         assert!(batch.requests().map(|rows| rows.len() * 3).eq(model.iter().map(Vec::len)));
     }
 }
+
+#[test]
+fn borrowed_storage_shows_no_old_data_once_the_builder_is_gone() {
+    let after = |last_step: fn(&mut BatchBuilder<Mut>)| {
+        let mut bytes = [99; 4];
+        let storage = DynViewMut::from_bytes(DType::U8, &[4], &mut bytes).unwrap();
+        let mut batch = BatchBuilder::new(storage).unwrap();
+        batch.push(&Tensor::vector([1u8])).unwrap();
+        batch.push(&Tensor::vector([2u8])).unwrap();
+        _ = catch_unwind(AssertUnwindSafe(|| last_step(&mut batch)));
+        bytes
+    };
+    assert_eq!(after(|_| ()), [1, 2, 0, 0]);
+    assert_eq!(after(|batch| _ = batch.undo()), [1, 0, 0, 0]);
+    assert_eq!(after(|batch| batch.clear()), [0; 4]);
+    let fails = |batch: &mut BatchBuilder<Mut>| {
+        _ = batch.push_with(2, |mut it| it.fill(3u8).and(Err(Error::Unnamed { op: "" })));
+    };
+    let panics = |batch: &mut BatchBuilder<Mut>| {
+        _ = batch.push_with(2, |mut it| it.fill(3u8).map(|()| resume_unwind(Box::new(()))));
+    };
+    assert_eq!([after(fails), after(panics)], [[1, 2, 0, 0]; 2]);
+}
