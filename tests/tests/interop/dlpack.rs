@@ -210,3 +210,17 @@ fn an_export_fills_in_the_struct() -> Result<()> {
     assert_eq!(Export::new(Tensor::vector([hit(1)])).unwrap_err().value.len(), 1);
     Ok(())
 }
+
+#[test]
+fn many_imports_live_at_once() -> Result<()> {
+    let (c, mut numbers) = (Producer::new(), vec![0i32; 80_000]);
+    let first = numbers.as_mut_ptr();
+    let at = |index| c.offer(&[1], &[], |it| it.data = first.wrapping_add(index).cast());
+    let readers: Vec<_> = (0..40_000).map(|index| import(at(index / 2))).collect::<Result<_>>()?;
+    let writers: Vec<_> =
+        (40_000..80_000).map(|index| import_mut(at(index))).collect::<Result<_>>()?;
+    fails(import_mut(at(12_345)), "overlap another import");
+    fails(import(at(54_321)), "overlap another import");
+    drop((readers, writers));
+    import_mut(c.offer(&[80_000], &[], |it| it.data = first.cast())).map(drop)
+}
