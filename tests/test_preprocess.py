@@ -110,6 +110,48 @@ class Preprocess(unittest.TestCase):
         paths[-1].write_bytes(paths[-1].read_bytes() + b"a phone's extra data")
         self.check(paths, np.mean, 0.02)
 
+    def test_stray_bytes_between_jpeg_segments(self):
+        picture, paths = smooth(64, 96), []
+        for progressive in [False, True]:
+            whole = self.save("x.jpg", picture, progressive=progressive).read_bytes()
+            for marker in [b"\xdb", b"\xc4", b"\xda", b"\xd9"]:
+                for find in [whole.index, whole.rindex]:
+                    for stray in [bytes(4), b"\xff" * 5, b"stray" * 20]:
+                        at = find(b"\xff" + marker)
+                        paths.append(self.folder / f"{len(paths)}.jpg")
+                        paths[-1].write_bytes(whole[:at] + stray + whole[at:])
+        self.check(paths, np.mean, 0.02)
+        cut = self.folder / "cut.jpg"
+        cut.write_bytes(paths[0].read_bytes()[:-100])
+        self.assertIn("truncated", run(cut).stderr)
+
+    def test_the_output_is_written_through_links_and_pipes(self):
+        link, pipe = self.folder / "link.npy", self.folder / "pipe"
+        link.symlink_to(self.output.name)
+        for _ in ["to no file", "to a file"]:
+            self.assertEqual(run("-o", link).returncode, 0)
+            self.assertTrue(link.is_symlink())
+            self.assertEqual(self.output.stat().st_mode & 0o111, 0)
+        os.mkfifo(pipe)
+        command = [os.environ["PREPROCESS"], "-o", pipe]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL):
+            self.assertEqual(pipe.read_bytes(), self.output.read_bytes())
+        self.assertTrue(pipe.is_fifo())
+
+    def test_the_output_replaces_nothing_but_a_batch(self):
+        first, second = (self.save(f"{name}.jpg", smooth(8, 8)) for name in "ab")
+        link, notes = self.folder / "link.npy", self.folder / "notes.txt"
+        link.symlink_to(first)
+        notes.write_text("mine")
+        for output, *inputs in [[first, second], [first], [link, first], [notes]]:
+            before = output.read_bytes()
+            result = run("-o", output, *inputs)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(f"{output.name}: -o would overwrite", result.stderr)
+            self.assertEqual(output.read_bytes(), before)
+        for _ in ["new", "again"]:
+            self.assertEqual(run("-o", self.folder / "batch").returncode, 0)
+
     def test_no_picture_gives_a_pattern(self):
         self.assertEqual(run("-o", self.output).returncode, 0)
         self.assertGreater(np.load(self.output).std(dtype=float), 0.5)

@@ -25,8 +25,8 @@
 //! | write GPU kernels in Rust | [`mod@kernel`] |
 //! | put tensors on a GPU | the crate `tenspan-cuda` |
 //!
-//! The crate is `no_std` without its default features, `std` and `derive`; `alloc` alone adds the
-//! heap. `rayon` spreads large host work over threads, and each file format and each crate that
+//! The crate is `no_std` without its default features, `std`, `derive` and `npy`; `alloc` alone adds
+//! the heap. `rayon` spreads large host work over threads, and each file format and each crate that
 //! tenspan converts to has a feature of its name.
 
 #![no_std]
@@ -47,6 +47,8 @@ mod choice;
 pub mod dynamic;
 mod element;
 mod error;
+#[cfg(feature = "alloc")]
+mod heap;
 mod host;
 mod interop;
 pub mod kernel;
@@ -69,6 +71,8 @@ pub use half::{bf16, f16};
 pub use interop::dlpack;
 #[cfg(feature = "npy")]
 pub use interop::npy;
+#[cfg(feature = "npz")]
+pub use interop::npz;
 #[cfg(feature = "safetensors")]
 pub use interop::safetensors;
 #[cfg(feature = "serde")]

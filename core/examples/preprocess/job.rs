@@ -1,13 +1,12 @@
 //! The command line and the files of the preprocessing examples.
 
-use std::io::{BufRead, BufReader, BufWriter, Seek};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use atomic_write_file::AtomicWriteFile;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
-use npyz::WriterBuilder;
 use tenspan::prelude::*;
 use zune_jpeg::{JpegDecoder, zune_core::options::DecoderOptions};
 
@@ -46,12 +45,16 @@ impl Job {
         let (mut job, mut parser) = (Self::default(), lexopt::Parser::from_env());
         while let Some(argument) = parser.next()? {
             match argument {
+                lexopt::Arg::Short('o') if job.output.is_some() => bail!("-o is given twice"),
                 lexopt::Arg::Short('o') => job.output = Some(parser.value()?.into()),
                 lexopt::Arg::Value(path) => job.inputs.push(path.into()),
                 _ => {
                     bail!("{}; the arguments are [IMAGE...] [-o batch.npy]", argument.unexpected())
                 }
             }
+        }
+        if let Some(path) = &job.output {
+            check_output(path).with_context(|| path.display().to_string())?;
         }
         Ok(job)
     }
@@ -70,19 +73,21 @@ impl Job {
     /// Replaces the output file in one step, if there is one.
     pub fn save(&self, batch: View<f16, shape![Batch, 3, 224, 224]>) -> Result<()> {
         let Some(path) = &self.output else { return Ok(()) };
-        save(path, batch).with_context(|| path.display().to_string())
+        Ok(tenspan::npy::save(path, batch)?)
     }
 }
 
-/// With the feature `npy`, this is `tenspan::npy::save(path, batch)`.
-fn save(path: &Path, batch: View<f16, impl Shape>) -> Result<()> {
-    let shape: Vec<u64> = batch.extents().iter().map(|&extent| extent as u64).collect();
-    let mut file = AtomicWriteFile::open(path)?;
-    let options = npyz::WriteOptions::new().default_dtype().shape(&shape);
-    let mut writer = options.writer(BufWriter::new(&mut file)).begin_nd()?;
-    writer.extend(batch.iter().copied())?;
-    writer.finish()?;
-    Ok(file.commit()?)
+/// With `-o *.jpg`, the shell makes the first picture the output.
+fn check_output(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(32).read_to_end(&mut start)?;
+    }
+    let is_named_npy = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
+    let is_batch = start.is_empty() || start.starts_with(b"\x93NUMPY") || is_named_npy;
+    ensure!(image::guess_format(&start).is_err(), "-o would overwrite this picture");
+    ensure!(is_batch, "-o would overwrite this file, which is not an .npy file");
+    Ok(())
 }
 
 fn test_pattern() -> Result<Picture> {
@@ -91,7 +96,7 @@ fn test_pattern() -> Result<Picture> {
 
 /// Decodes a file to upright 8-bit RGB.
 fn load(path: &Path) -> Result<Picture> {
-    let mut file = BufReader::new(std::fs::File::open(path)?);
+    let mut file = BufReader::new(File::open(path)?);
     let reader = ImageReader::new(&mut file).with_guessed_format()?;
     let format = reader.format();
     ensure!(
@@ -120,8 +125,11 @@ fn load(path: &Path) -> Result<Picture> {
 /// `image` fills the missing part of a JPEG with grey and says nothing.
 fn check_whole(mut file: impl BufRead + Seek) -> Result<()> {
     file.rewind()?;
-    let options = DecoderOptions::default().set_strict_mode(true);
-    let options = options.set_max_width(usize::MAX).set_max_height(usize::MAX);
-    JpegDecoder::new_with_options(file, options).decode()?;
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(file, options.set_strict_mode(false));
+    // Stray bytes between the headers lose no pixel, so only what follows is read strictly.
+    decoder.decode_headers()?;
+    decoder.set_options(options.set_strict_mode(true));
+    decoder.decode()?;
     Ok(())
 }

@@ -192,6 +192,10 @@ pub enum Error {
     #[error("{op}: {reason}")]
     Format { op: &'static str, reason: alloc::string::String },
 
+    /// A stream ended where its next array would start. Nothing in it was damaged.
+    #[error("{op}: the stream has no further array")]
+    EndOfStream { op: &'static str },
+
     /// Reading or writing failed.
     #[cfg(feature = "std")]
     #[error("{op}: {error}")]

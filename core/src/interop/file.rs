@@ -2,13 +2,11 @@
 
 use std::boxed::Box;
 use std::format;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::string::{String, ToString};
 use std::vec::Vec;
-
-use atomic_write_file::AtomicWriteFile;
 
 use crate::{Error, Result};
 
@@ -60,21 +58,21 @@ pub(super) fn open(op: &'static str, path: &Path) -> Result<(File, Option<u64>)>
     Ok((file, metadata.is_file().then_some(metadata.len())))
 }
 
-/// Replaces a file in one step, once `write` has succeeded.
-pub(super) fn replace(
-    op: &'static str,
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
-    let attempt = || {
-        // Renaming would put a regular file in place of a pipe, a device or a link.
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-            return write(&mut File::create(path).map_err(io_error(op))?);
-        }
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let mut file = AtomicWriteFile::open(target).map_err(io_error(op))?;
-        write(&mut file)?;
-        file.commit().map_err(io_error(op))
-    };
-    attempt().map_err(inside(path.display()))
+/// Opens a file that is read out of order, and gives its length.
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+pub(super) fn open_regular(op: &'static str, path: &Path) -> Result<(File, u64)> {
+    // Asked first, since opening a pipe waits for its writer.
+    if !path.metadata().map_err(io_error(op))?.is_file() {
+        return Err(malformed(op, "this is not a regular file"));
+    }
+    open(op, path).map(|(file, length)| (file, length.unwrap_or(0)))
+}
+
+/// As [`inside`], for data that may not come from a file.
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+pub(super) fn inside_any(path: Option<&str>) -> impl FnOnce(Error) -> Error {
+    move |error| match path {
+        Some(path) => inside(path)(error),
+        None => error,
+    }
 }

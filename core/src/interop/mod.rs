@@ -1,5 +1,7 @@
 //! Files, other crates and other languages, each behind its own feature.
 
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+mod catalog;
 mod complex;
 #[cfg(feature = "dlpack")]
 pub mod dlpack;
@@ -14,6 +16,10 @@ mod image;
 mod ndarray;
 #[cfg(feature = "npy")]
 pub mod npy;
+#[cfg(feature = "npz")]
+pub mod npz;
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod replace;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
 #[cfg(feature = "serde")]

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::ptr::NonNull;
 
 use super::Tensor;
+use crate::heap::{self, or_panic};
 use crate::memory::{Contents, HostBuffer};
 use crate::shape::rules::proved;
 use crate::view::Raw;
@@ -66,6 +67,12 @@ impl<T: Element, S: Shape> Tensor<T, S> {
         Ok(tensor)
     }
 
+    /// For as many elements as the shape has. It panics if there is no room.
+    #[track_caller]
+    fn copied(op: &'static str, elements: &[T], shape: S) -> Self {
+        proved(Self::packed(op, or_panic(heap::copied(op, elements)), shape).map_err(Into::into))
+    }
+
     /// Takes a vector's elements, in row-major order, without a copy.
     ///
     /// # Errors
@@ -76,6 +83,7 @@ impl<T: Element, S: Shape> Tensor<T, S> {
     }
 
     /// The elements in row-major order, without a copy if the tensor's allocation suits a vector.
+    #[track_caller]
     pub fn into_vec(self) -> Vec<T> {
         let (raw, len) = (self.raw, self.len());
         if Host::locate(&self.buffer).0 != raw.address {
@@ -103,15 +111,17 @@ impl<T: Element, S: Shape> Tensor<T, S, Host, ColMajor> {
 
 impl<T: Element, const N: usize> Tensor<T, (Const<N>,)> {
     /// A tensor of rank 1 with these elements.
+    #[track_caller]
     pub fn vector(elements: [T; N]) -> Self {
-        proved(Self::from_vec(elements.into(), (Const,)).map_err(Into::into))
+        Self::copied("Tensor::vector", &elements, (Const,))
     }
 }
 
 impl<T: Element, const ROWS: usize, const COLUMNS: usize> Tensor<T, (Const<ROWS>, Const<COLUMNS>)> {
     /// A tensor of rank 2 with these rows.
+    #[track_caller]
     pub fn matrix(rows: [[T; COLUMNS]; ROWS]) -> Self {
-        proved(Self::from_vec(rows.as_flattened().into(), (Const, Const)).map_err(Into::into))
+        Self::copied("Tensor::matrix", rows.as_flattened(), (Const, Const))
     }
 }
 
@@ -123,13 +133,15 @@ impl<T: Element> From<Vec<T>> for Tensor<T, (usize,)> {
 }
 
 impl<T: Element> FromIterator<T> for Tensor<T, (usize,)> {
+    #[track_caller]
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
-        Vec::from_iter(elements).into()
+        or_panic(heap::collect("collect", elements.into_iter())).into()
     }
 }
 
 impl<T: Element, S: Shape> Clone for Tensor<T, S> {
+    #[track_caller]
     fn clone(&self) -> Self {
-        proved(Self::from_vec(self.as_slice().into(), self.shape()).map_err(Into::into))
+        Self::copied("clone", self.as_slice(), self.shape())
     }
 }

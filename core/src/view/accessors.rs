@@ -165,12 +165,18 @@ macro_rules! readers {
             }
 
             /// A copy of the elements in row-major order.
+            ///
+            /// # Panics
+            ///
+            /// If there is no room. `eval()?.into_vec()` gives an error instead.
             #[cfg(feature = "alloc")]
+            #[track_caller]
             pub fn to_vec(&self) -> alloc::vec::Vec<T>
             where
                 $M: $crate::OnHost,
             {
-                let mut elements = alloc::vec::Vec::with_capacity(self.len());
+                let room = $crate::heap::with_capacity("to_vec", self.len());
+                let mut elements = $crate::heap::or_panic(room);
                 self.iter().for_each(|&element| elements.push(element));
                 elements
             }

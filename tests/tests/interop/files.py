@@ -1,8 +1,10 @@
 """The Python side of the file tests: `files.py FUNCTION FOLDER`."""
 
+import json
 import os
 import sys
 import warnings
+import zipfile
 
 import ml_dtypes
 import numpy as np
@@ -56,7 +58,16 @@ def write():
     np.save("objects.npy", np.array([{}, None]))
     np.save("text.npy", np.array(["abc"]))
     np.save("rank9.npy", np.zeros((1,) * 9))
-    np.savez("archive.npz", a=ramp("f4"))
+    deep = "u1"
+    for _ in range(6):
+        deep = [("f0", deep)]
+    np.save("deep.npy", np.uint8([7, 8]).view(np.dtype(deep)))
+    odd = [((1.5, "it's"), "u1"), ((b"title", 'a "\\\n\x01'), "u1"), ("π😀", "u1")]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        np.save("names.npy", np.zeros(1, odd))
+    write_archives()
+    write_shards()
 
     tensors = {code: ramp(code) for code in NUMBERS} | {
         "bf16": ramp(ml_dtypes.bfloat16),
@@ -67,6 +78,61 @@ def write():
         "fp8": np.zeros(2, ml_dtypes.float8_e4m3fn),
     }
     save_file(tensors, "all.safetensors", {"format": "np"})
+
+
+def write_archives():
+    arrays = {code: ramp(code) for code in NUMBERS} | {
+        "hits": hits(HIT),
+        "layer/größe.npy": np.asfortranarray(ramp(">f4")),
+        "scalar": np.float64(2.5),
+        "empty": np.zeros((0, 3), "f4"),
+        "objects": np.array([{}, None]),
+    }
+    np.savez("archive.npz", np.array([True, False]), **arrays)
+    np.savez_compressed("compressed.npz", np.array([True, False]), **arrays)
+    np.savez_compressed("zeros.npz", zeros=np.zeros(20_000_000, "u1"))
+    np.savez("nothing.npz")
+
+    class Pipe:
+        """Cannot seek, so each member's sizes follow its data."""
+
+        def __init__(self, file):
+            self.read, self.write, self.flush = None, file.write, file.flush
+
+    with open("piped.npz", "wb") as file:
+        np.savez_compressed(Pipe(file), np.array([True, False]), **arrays)
+
+    np.savez("appended.npz", x=np.uint8([1]))
+    with zipfile.ZipFile("appended.npz", "a") as archive, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        archive.writestr("notes.txt", "not an array")
+        with archive.open("x.npy", "w") as member:
+            np.save(member, np.uint8([2]))
+    same(np.load("appended.npz")["x"], np.uint8([2]))
+
+    with open("u1-little-c.npy", "rb") as file:
+        whole = file.read()
+    huge = whole.replace(b"(2, 3, 4), }" + b" " * 4, b"(4000000000,), }")
+    for name, member, content, method in [
+        ("long.npz", "x.npy", whole + bytes(1_000_000), zipfile.ZIP_DEFLATED),
+        ("huge.npz", "x.npy", huge, zipfile.ZIP_DEFLATED),
+        ("bzip2.npz", "x.npy", whole, zipfile.ZIP_BZIP2),
+        ("model.pt", "model/data.pkl", b"", zipfile.ZIP_STORED),
+    ]:
+        with zipfile.ZipFile(name, "w", method) as archive:
+            archive.writestr(member, content)
+
+
+def write_shards():
+    os.makedirs("model", exist_ok=True)
+    index = {"metadata": {"total_size": 1008}, "weight_map": {}}
+    for number, codes in enumerate([NUMBERS[:4], NUMBERS[4:5], NUMBERS[5:]], 1):
+        shard = f"model-{number:05}-of-00003.safetensors"
+        tensors = {code: ramp(code) for code in codes}
+        save_file(tensors, f"model/{shard}", {"format": "pt"})
+        index["weight_map"] |= dict.fromkeys(codes, shard)
+    with open("model/model.safetensors.index.json", "w") as file:
+        json.dump(index, file, indent=2)
 
 
 def same(actual, expected):

@@ -4,9 +4,12 @@
 mod crates;
 mod dlpack;
 mod npy;
+mod npz;
 mod releases;
 mod safetensors;
+mod saving;
 mod serde;
+mod shards;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -21,7 +21,7 @@ pub fn ramp(dtype: DType) -> DynTensor {
     DynTensor::from_bytes(DType::U8, &[2, 3, 4], &bytes).unwrap().cast(dtype).unwrap()
 }
 
-fn hits() -> Tensor<Hit, shape![2, 3]> {
+pub fn hits() -> Tensor<Hit, shape![2, 3]> {
     Tensor::from_fn(extents![2, 3], |[row, column]| hit((3 * row + column) as u8)).unwrap()
 }
 
@@ -118,6 +118,8 @@ fn a_stream_gives_one_array_at_a_time() -> Result<()> {
     let mut stream = fs::File::open(theirs("two.npy")).unwrap();
     assert_eq!(npy::read::<i32, shape![_]>(&mut stream)?.as_slice(), [1, 2]);
     assert_eq!(npy::read_dyn(&mut stream)?.get_flat::<f32>(0)?, 3.0);
+    assert!(matches!(npy::read_dyn(&mut stream), Err(Error::EndOfStream { .. })));
+    assert!(matches!(npy::read::<u8, ()>(&mut stream), Err(Error::EndOfStream { .. })));
     fails(npy::load_dyn(theirs("two.npy")), "goes on after its end");
     let from_python_2 = file("{'descr': '|u1', 'fortran_order': False, 'shape': (2L,), }", &[7, 8]);
     assert_eq!(npy::read::<u8, shape![2]>(&from_python_2[..])?.as_slice(), [7, 8]);
@@ -164,11 +166,41 @@ fn a_false_header_is_refused_before_any_allocation() {
         "takes 4294967295 bytes, and the limit is 10000",
     );
     refused(b"\x93NUMPY\x04\x00", "version 4.0");
-    refused(&file(&"[']',".repeat(1000), &[]), "four deep");
+    refused(&file(&"[']',".repeat(1000), &[]), "more than 16 deep");
     refused(&file("{'descr'", &[]), "not a Python dictionary");
-    refused(b"", "is empty");
     let whole = shaped("(2, 2)");
-    (6..whole.len()).for_each(|length| refused(&whole[..length], "truncated"));
+    (1..whole.len()).for_each(|length| refused(&whole[..length], "truncated"));
+    fs::write(&path, "").unwrap();
+    fails(npy::load_dyn(&path), "is empty");
+}
+
+/// A parser that goes back would read the innermost items 2^30 times.
+#[test]
+fn a_header_is_read_in_one_pass() {
+    for (open, close) in [("[", "]"), ("(", ",)"), ("{1:", "}")] {
+        for (last, fault) in [("1", "no valid 'shape'"), ("?", "not a Python dictionary")] {
+            let shape = [open.repeat(30), "[1,".into(), "1,".repeat(4800), last.into()].concat();
+            let header = format!("{{'descr': '<f4', 'shape': {shape}]{}}}", close.repeat(30));
+            fails(npy::read_dyn(&file(&header, &[])[..]), fault);
+        }
+    }
+}
+
+#[test]
+fn headers_hold_deep_structs_and_any_name() -> Result<()> {
+    macro_rules! nested {
+        ($($outer:ident($inner:ty))*) => {$(
+            #[derive(Element, Clone, Copy)]
+            #[repr(C)]
+            struct $outer($inner);
+        )*};
+    }
+    nested!(A(u8) B(A) C(B) D(C) E(D) F(E));
+    let (deep, mut saved) = (npy::load::<F, shape![2]>(theirs("deep.npy"))?, Vec::new());
+    npy::write(&mut saved, &deep)?;
+    assert_eq!(npy::read::<F, shape![2]>(&saved[..])?.view().bytes().to_vec(), [7, 8]);
+    fails(npy::load_dyn(theirs("names.npy")), "{it's: u8, a \"\\\n\x01: u8, π😀: u8}");
+    Ok(())
 }
 
 #[test]
@@ -192,21 +224,5 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
     assert_eq!(npy::load::<Hit, shape![2, 3]>(&path)?.as_slice(), hits().as_slice());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     fails(npy::write(&mut [0u8; 200][..], &hits()), "npy::write: failed to write");
-    Ok(())
-}
-
-#[test]
-#[cfg(unix)]
-fn a_save_keeps_links_and_permissions() -> Result<()> {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = tempfile::tempdir().unwrap();
-    let (path, link) = (folder.path().join("x.npy"), folder.path().join("link.npy"));
-    fs::write(&path, "old").unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
-    symlink(&path, &link).unwrap();
-    npy::save(&link, &ramp(DType::U8))?;
-    assert!(link.is_symlink());
-    assert_eq!(npy::load_dyn(&path)?.len(), 24);
-    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     Ok(())
 }

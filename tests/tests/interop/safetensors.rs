@@ -144,3 +144,19 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Result<()> {
     assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (old, 1));
     Ok(())
 }
+
+#[test]
+fn an_absent_name_costs_little_among_many() -> Result<()> {
+    let (x, mut bytes) = (Tensor::vector([1u8]), Vec::new());
+    let names = (0..5000).map(|layer| format!("model.{layer}.weight"));
+    names.fold(Writer::new(), |writer, name| writer.tensor(name, &x)).write(&mut bytes)?;
+    let reader = Reader::from_bytes(&bytes)?;
+    let heap = allocation_counter::measure(|| {
+        for layer in 1000..6000 {
+            let like = if layer < 5000 { format!("model.{layer}.weight") } else { String::new() };
+            fails(reader.shape(&format!("net.{layer}.weight")), &format!("such as [\"{like}"));
+        }
+    });
+    assert!(heap.bytes_total < 5000 * 4000, "{heap:?}");
+    Ok(())
+}

@@ -126,3 +126,26 @@ fn false_input_is_refused() {
     );
     assert!(postcard::from_bytes::<DynTensor>(b"\x02u8\x01\x03\x02\x01\x02").is_err());
 }
+
+#[test]
+fn a_float_is_rounded_once_from_its_digits() {
+    let x = Tensor::vector([7.038531e-26f32, -7.038531e-26]);
+    assert_eq!(from_str::<Tensor<f32, shape![2]>>(&to_string(&x).unwrap()).unwrap(), x);
+    let ties = r#"{"dtype":"f32","shape":[2],"data":[16777217.0,9007199791611905]}"#;
+    let rounded = [16777216.0, 9007199791611905u64 as f32];
+    assert_eq!(from_str::<Tensor<f32, shape![2]>>(ties).unwrap().as_slice(), rounded);
+}
+
+#[test]
+fn reading_text_takes_a_small_multiple_of_the_tensor() {
+    use DType::*;
+    let mut random = fastrand::Rng::with_seed(4);
+    for (dtype, times) in [(U8, 3), (I8, 3), (Mask, 3), (I16, 3), (F16, 6), (F32, 4), (F64, 3)] {
+        let bytes = Vec::from_iter((0..200_000 * dtype.size()).map(|_| random.u8(..)));
+        let text = to_string(&DynTensor::from_bytes(dtype, &[200_000], &bytes).unwrap()).unwrap();
+        let heap = allocation_counter::measure(|| {
+            assert_eq!(from_str::<DynTensor>(&text).unwrap().len(), 200_000);
+        });
+        assert!(heap.bytes_max as usize <= times * bytes.len() + 70_000, "{dtype}: {heap:?}");
+    }
+}

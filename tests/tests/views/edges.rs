@@ -35,6 +35,23 @@ fn a_size_that_overflows_is_an_error() {
 }
 
 #[test]
+fn a_copy_with_no_room_panics_with_its_size() {
+    let message =
+        |copy: fn()| *panic::catch_unwind(copy).unwrap_err().downcast::<String>().unwrap();
+    assert_eq!(
+        message(
+            || _ = Inline::vector([0f32]).view().try_broadcast((1usize << 58,)).unwrap().to_vec()
+        ),
+        "to_vec: out of host memory for 1152921504606846976 bytes"
+    );
+    assert_eq!(
+        message(|| _ = Tensor::from_iter(std::iter::repeat_n(0u8, 1 << 60))),
+        "collect: out of host memory for 1152921504606846976 bytes"
+    );
+    assert_eq!(Tensor::from_iter((0..100).filter(|it| it % 9 == 0)).len(), 12);
+}
+
+#[test]
 fn a_shape_is_held_against_its_storage() {
     says(View::new(&[1], extents![10]), "View::new: shape [10] needs 10 elements, but there are 1");
     assert_eq!(Tensor::from_vec(vec![1], extents![10]).unwrap_err().value, [1]);

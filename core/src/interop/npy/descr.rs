@@ -1,16 +1,16 @@
 //! NumPy's description of an element, and how its bytes become one of ours.
 
 use std::boxed::Box;
-use std::io::{self, Read};
+use std::io::Read;
 use std::string::{String, ToString};
 use std::vec::Vec;
-use std::{fmt, format, vec};
+use std::{fmt, format};
 
-use py_literal::Value;
-
+use super::literal::{Literal, quoted};
 use crate::element::Form;
 use crate::interop::elements::{COMPLEX64, COMPLEX128, braced, spell};
-use crate::{DType, Error, Result};
+use crate::interop::file::io_error;
+use crate::{DType, Error, Result, heap};
 
 const NATIVE: char = if cfg!(target_endian = "little") { '<' } else { '>' };
 
@@ -20,11 +20,6 @@ pub(super) enum Descr {
     Array(usize, Box<Self>),
     /// Fields, end to end. One with no name is padding.
     Record(Vec<(String, Self)>),
-}
-
-pub(super) fn lengths(value: &Value) -> Option<Vec<usize>> {
-    let items = value.as_tuple().or(value.as_list())?;
-    items.iter().map(|item| item.as_integer()?.try_into().ok()).collect()
 }
 
 pub(super) fn tuple(lengths: &[usize]) -> String {
@@ -38,21 +33,24 @@ fn field_name(name: &str) -> String {
 }
 
 impl Descr {
-    pub fn parse(value: &Value) -> Option<Self> {
-        let field = |value: &Value| {
-            let (name, descr, shape) = match &value.as_tuple().or(value.as_list())?[..] {
+    pub fn parse(value: &Literal) -> Option<Self> {
+        let field = |value: &Literal| {
+            let (name, descr, shape) = match value.items()? {
                 [name, descr] => (name, descr, Vec::new()),
-                [name, descr, shape] => (name, descr, lengths(shape).filter(|it| it.len() <= 64)?),
+                [name, descr, shape] => (name, descr, shape.counts().filter(|it| it.len() <= 64)?),
                 _ => return None,
             };
             // A field with a title has a pair in place of its name.
-            let name = name.as_tuple().and_then(|pair| pair.last()).unwrap_or(name).as_string()?;
+            let name = name.items().and_then(<[_]>::last).unwrap_or(name).text()?;
             let nest = |item, &len| Self::Array(len, Box::new(item));
-            Some((name.clone(), shape.iter().rfold(Self::parse(descr)?, nest)))
+            Some((name.into(), shape.iter().rfold(Self::parse(descr)?, nest)))
         };
         match value {
-            Value::String(code) => Some(Self::Plain(code.clone())),
-            _ => value.as_list()?.iter().map(field).collect::<Option<_>>().map(Self::Record),
+            Literal::Text(code) => Some(Self::Plain(code.clone())),
+            Literal::List(fields) => {
+                fields.iter().map(field).collect::<Option<_>>().map(Self::Record)
+            }
+            _ => None,
         }
     }
 
@@ -94,9 +92,8 @@ impl Descr {
                 format!("{}, {}", item.literal(), tuple(&shape))
             }
             Self::Record(fields) => {
-                // `Value` prints a string with Python's escapes.
                 let field = |(name, descr): &(String, Self)| {
-                    format!("({}, {})", Value::String(name.clone()), descr.literal())
+                    format!("({}, {})", quoted(name), descr.literal())
                 };
                 format!("[{}]", fields.iter().map(field).collect::<Vec<_>>().join(", "))
             }
@@ -209,15 +206,16 @@ impl Plan {
     }
 
     /// Fills `bytes` with elements. The reader is known to hold that many.
-    pub fn read(&self, reader: &mut dyn Read, bytes: &mut [u8]) -> io::Result<()> {
+    pub fn read(&self, op: &'static str, reader: &mut dyn Read, bytes: &mut [u8]) -> Result<()> {
         if self.stored_size == self.size && self.moves.iter().all(|it| it.from == it.to) {
-            reader.read_exact(bytes)?;
+            reader.read_exact(bytes).map_err(io_error(op))?;
         } else if !bytes.is_empty() {
             let at_once = (0x10000 / self.stored_size).max(1);
-            let mut buffer = vec![0; at_once * self.stored_size];
+            let mut buffer =
+                heap::collect(op, core::iter::repeat_n(0, at_once * self.stored_size))?;
             for piece in bytes.chunks_mut(at_once * self.size) {
                 let stored = &mut buffer[..piece.len() / self.size * self.stored_size];
-                reader.read_exact(stored)?;
+                reader.read_exact(stored).map_err(io_error(op))?;
                 for (to, from) in piece.chunks_mut(self.size).zip(stored.chunks(self.stored_size)) {
                     for it in &self.moves {
                         to[it.to..][..it.size].copy_from_slice(&from[it.from..][..it.size]);

@@ -17,7 +17,9 @@
 //! The format holds every scalar type and `Complex<f32>`. An array element is stored as trailing
 //! axes. No value is ever converted to another type.
 
+mod index;
 mod reader;
+mod shard;
 mod writer;
 
 pub use reader::Reader;

@@ -1,54 +1,54 @@
-//! Finding and loading the tensors of a file.
+//! Finding and loading the tensors of a file, or of a model in shards.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::string::{String, ToString};
-use std::sync::{Mutex, PoisonError};
 use std::vec::Vec;
-use std::{fmt, format};
+use std::{fmt, format, io, vec};
 
 use memmap2::Mmap;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::{DTYPES, MAX_HEADER};
+use super::DTYPES;
+use super::index::Index;
+use super::shard::{Shard, Source, read_header};
 use crate::dynamic::{DynTensor, DynView};
+use crate::interop::catalog::Catalog;
 use crate::interop::elements::{filled, fit, spell};
-use crate::interop::file::{self, check_length, inside, io_error, malformed, read_up_to};
+use crate::interop::file::{inside, inside_any, io_error, malformed, open_regular};
 use crate::{DType, Element, Error, Result, Shape, Tensor, View};
 
-/// A safetensors file whose header has been read and held against its length.
+/// A safetensors file, or the shards of one model, with each header read and held against its file's
+/// length.
 ///
 /// [`load`](Self::load) copies one tensor out. [`view`](Self::view) copies nothing, and needs a
 /// reader from [`from_bytes`](Self::from_bytes) or [`map`](Self::map).
 pub struct Reader<'a> {
-    source: Source<'a>,
-    /// Where the data starts.
-    start: u64,
-    tensors: BTreeMap<String, TensorInfo>,
+    shards: Vec<Shard<'a>>,
+    /// Each tensor, with the number of its shard.
+    tensors: Catalog<(usize, TensorInfo)>,
     metadata: BTreeMap<String, String>,
     /// For messages.
     path: Option<String>,
 }
 
-enum Source<'a> {
-    File(Mutex<File>),
-    Map(Mmap),
-    Bytes(&'a [u8]),
-}
+/// How an open file's tensors are reached.
+type Access<'a> = fn(File) -> io::Result<Source<'a>>;
 
 impl<'a> Reader<'a> {
-    /// Opens a file. Only its header is read now.
+    /// Opens a file, or through an index such as `model.safetensors.index.json` all the shards that
+    /// it names. Only headers are read now.
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, or its header is damaged or does not agree with its length.
+    /// If a file cannot be read, or its header is damaged or does not agree with its length. Also if
+    /// an index names a shard outside its own folder, or a tensor that is not in its shard.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::on_disk("safetensors::open", path.as_ref(), |file| Ok(Source::File(file.into())))
     }
 
-    /// Maps a file into memory, so that its tensors can be viewed in place.
+    /// Maps a file, or the shards of an index, into memory, so that tensors can be viewed in place.
     ///
     /// # Errors
     ///
@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
     ///
     /// # Safety
     ///
-    /// No process writes or shortens the file while the reader lives. Replacing it, as
+    /// No process writes or shortens a file while the reader lives. Replacing one, as
     /// [`Writer::save`](super::Writer::save) does, is harmless.
     pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller's promise.
@@ -70,37 +70,58 @@ impl<'a> Reader<'a> {
     ///
     /// If the header is damaged or does not agree with the length.
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
-        let header = read_header("safetensors::from_bytes", &mut &*bytes, bytes.len() as u64)?;
-        Ok(Self::new(Source::Bytes(bytes), header, None))
+        let (start, header) =
+            read_header("safetensors::from_bytes", &mut &*bytes, bytes.len() as u64)?;
+        Ok(Self::single(Shard { source: Source::Bytes(bytes), start, path: None }, &header))
     }
 
-    fn on_disk(
-        op: &'static str,
-        path: &Path,
-        source: impl FnOnce(File) -> std::io::Result<Source<'a>>,
-    ) -> Result<Self> {
+    fn on_disk(op: &'static str, path: &Path, access: Access<'a>) -> Result<Self> {
         let attempt = || {
-            let (mut file, length) = file::open(op, path)?;
-            let length = length.ok_or_else(|| malformed(op, "this is not a regular file"))?;
-            let header = read_header(op, &mut file, length)?;
-            let source = source(file).map_err(io_error(op))?;
-            Ok(Self::new(source, header, Some(path.display().to_string())))
+            let (mut file, length) = open_regular(op, path)?;
+            match Index::read(op, &mut file, length)? {
+                Some(index) => Self::sharded(op, path, index, access),
+                None => shard(op, path, (file, length), access)
+                    .map(|(shard, header)| Self::single(shard, &header)),
+            }
         };
         attempt().map_err(inside(path.display()))
     }
 
-    fn new(source: Source<'a>, (start, header): (u64, Metadata), path: Option<String>) -> Self {
-        let tensors = header.tensors().into_iter().map(|(name, it)| (name, it.clone())).collect();
-        let metadata = header.metadata().clone().into_iter().flatten().collect();
-        Self { source, start, tensors, metadata, path }
+    fn single(shard: Shard<'a>, header: &Metadata) -> Self {
+        let tensors = header.tensors().into_iter().map(|(name, info)| (name, (0, info.clone())));
+        let (metadata, path) = (text_of(header).collect(), shard.path.clone());
+        Self { shards: vec![shard], tensors: tensors.collect(), metadata, path }
+    }
+
+    fn sharded(op: &'static str, path: &Path, index: Index, access: Access<'a>) -> Result<Self> {
+        let (mut shards, mut tensors, mut metadata) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (relative, names) in index.shards {
+            let place = || inside(format!("shard {relative:?}"));
+            let path = path.with_file_name(&relative);
+            let opened = open_regular(op, &path).and_then(|file| shard(op, &path, file, access));
+            let (shard, header) = opened.map_err(place())?;
+            for name in names {
+                let Some(info) = header.info(&name) else {
+                    let reason =
+                        format!("it lacks the tensor {name:?}, which the index puts there");
+                    return Err(place()(malformed(op, reason)));
+                };
+                tensors.push((name, (shards.len(), info.clone())));
+            }
+            metadata.extend(text_of(&header));
+            shards.push(shard);
+        }
+        metadata.extend(index.metadata);
+        let path = Some(path.display().to_string());
+        Ok(Self { shards, tensors: tensors.into_iter().collect(), metadata, path })
     }
 
     /// The names of the tensors, sorted.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.tensors.keys().map(String::as_str)
+        self.tensors.iter().map(|(name, _)| name)
     }
 
-    /// The text that was saved beside the tensors.
+    /// The text that was saved beside the tensors, in all the shards and in their index.
     pub fn metadata(&self) -> &BTreeMap<String, String> {
         &self.metadata
     }
@@ -111,7 +132,7 @@ impl<'a> Reader<'a> {
     ///
     /// If no tensor has this name.
     pub fn shape(&self, name: &str) -> Result<&[usize]> {
-        self.with("safetensors::shape", name, |_, info| Ok(&info.shape[..]))
+        self.with("safetensors::shape", name, |_, _, info| Ok(&info.shape[..]))
     }
 
     /// The element type of a tensor.
@@ -120,7 +141,7 @@ impl<'a> Reader<'a> {
     ///
     /// If no tensor has this name, or its type is no element, as the 8-bit floats are not.
     pub fn dtype(&self, name: &str) -> Result<DType> {
-        self.with("safetensors::dtype", name, dtype_of)
+        self.with("safetensors::dtype", name, |op, _, info| dtype_of(op, info))
     }
 
     /// Copies a tensor out of the file.
@@ -129,8 +150,8 @@ impl<'a> Reader<'a> {
     ///
     /// If no tensor has this name, it has another element type or shape, or reading fails.
     pub fn load<T: Element, S: Shape>(&self, name: &str) -> Result<Tensor<T, S>> {
-        self.with("safetensors::load", name, |op, info| {
-            filled(shape_of::<T, S>(op, info)?, |bytes| self.read(op, info, bytes))
+        self.with("safetensors::load", name, |op, shard, info| {
+            filled(shape_of::<T, S>(op, info)?, |bytes| shard.read(op, info, bytes))
         })
     }
 
@@ -140,9 +161,9 @@ impl<'a> Reader<'a> {
     ///
     /// As for [`dtype`](Self::dtype), and if the rank is above 8 or reading fails.
     pub fn load_dyn(&self, name: &str) -> Result<DynTensor> {
-        self.with("safetensors::load_dyn", name, |op, info| {
+        self.with("safetensors::load_dyn", name, |op, shard, info| {
             let mut tensor = DynTensor::zeros(dtype_of(op, info)?, &info.shape)?;
-            self.read(op, info, tensor.as_bytes_mut()?)?;
+            shard.read(op, info, tensor.as_bytes_mut()?)?;
             Ok(tensor.with_name(name))
         })
     }
@@ -154,9 +175,9 @@ impl<'a> Reader<'a> {
     /// As for [`load`](Self::load), and if the reader came from [`open`](Self::open) or the data is
     /// not aligned for `T`. `load` works in both cases.
     pub fn view<T: Element, S: Shape>(&self, name: &str) -> Result<View<'_, T, S>> {
-        self.with("safetensors::view", name, |op, info| {
+        self.with("safetensors::view", name, |op, shard, info| {
             let shape = shape_of::<T, S>(op, info)?;
-            self.in_place(op, info, T::DTYPE, &shape.extents())?.typed()
+            in_place(op, shard, info, T::DTYPE, &shape.extents())?.typed()
         })
     }
 
@@ -166,8 +187,8 @@ impl<'a> Reader<'a> {
     ///
     /// As for [`view`](Self::view).
     pub fn view_dyn(&self, name: &str) -> Result<DynView<'_>> {
-        self.with("safetensors::view_dyn", name, |op, info| {
-            self.in_place(op, info, dtype_of(op, info)?, &info.shape)
+        self.with("safetensors::view_dyn", name, |op, shard, info| {
+            in_place(op, shard, info, dtype_of(op, info)?, &info.shape)
         })
     }
 
@@ -176,91 +197,52 @@ impl<'a> Reader<'a> {
         &'s self,
         op: &'static str,
         name: &str,
-        work: impl FnOnce(&'static str, &'s TensorInfo) -> Result<R>,
+        work: impl FnOnce(&'static str, &'s Shard<'a>, &'s TensorInfo) -> Result<R>,
     ) -> Result<R> {
-        let result = match self.tensors.get(name) {
-            Some(info) => work(op, info).map_err(inside(format_args!("tensor {name:?}"))),
-            None => Err(self.missing(op, name)),
-        };
-        result.map_err(|error| match &self.path {
-            Some(path) => inside(path)(error),
-            None => error,
-        })
-    }
-
-    /// Lists the names that end most like `name`: a wrong prefix is the usual mistake.
-    fn missing(&self, op: &'static str, name: &str) -> Error {
-        let likeness = |other: &&str| {
-            other.bytes().rev().zip(name.bytes().rev()).take_while(|(a, b)| a == b).count()
-        };
-        let mut names: Vec<_> = self.names().collect();
-        names.sort_by_key(|other| core::cmp::Reverse(likeness(other)));
-        let actual = format!("{} others, such as {:?}", names.len(), &names[..names.len().min(3)]);
-        Error::Unexpected { op, expected: format!("a tensor named {name:?}"), actual }
-    }
-
-    fn bytes(&self, op: &'static str, info: &TensorInfo) -> Result<&[u8]> {
-        let all = match &self.source {
-            Source::Map(map) => map,
-            Source::Bytes(bytes) => *bytes,
-            Source::File(_) => {
-                return Err(malformed(op, "the file was opened, not mapped; call `load`"));
-            }
-        };
-        Ok(&all[self.start as usize..][info.data_offsets.0..info.data_offsets.1])
-    }
-
-    fn in_place(
-        &self,
-        op: &'static str,
-        info: &TensorInfo,
-        dtype: DType,
-        shape: &[usize],
-    ) -> Result<DynView<'_>> {
-        DynView::from_bytes(dtype, shape, self.bytes(op, info)?).map_err(|error| match error {
-            Error::Misaligned { align, .. } => {
-                malformed(op, format!("the data is not aligned to {align} bytes; call `load`"))
-            }
-            other => other,
-        })
-    }
-
-    fn read(&self, op: &'static str, info: &TensorInfo, bytes: &mut [u8]) -> Result<()> {
-        let Source::File(file) = &self.source else {
-            bytes.copy_from_slice(self.bytes(op, info)?);
-            return Ok(());
-        };
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.start + info.data_offsets.0 as u64))
-            .and_then(|_| file.read_exact(bytes))
-            .map_err(io_error(op))
+        let (shard, info) = self.tensors.get(op, name).map_err(inside_any(self.path.as_deref()))?;
+        let shard = &self.shards[*shard];
+        work(op, shard, info)
+            .map_err(inside(format_args!("tensor {name:?}")))
+            .map_err(inside_any(shard.path.as_deref()))
     }
 }
 
 impl fmt::Debug for Reader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entry =
-            |(name, info): (_, &TensorInfo)| (name, format!("{} {:?}", info.dtype, info.shape));
-        f.debug_map().entries(self.tensors.iter().map(entry)).finish()
+        let entries = self.tensors.iter();
+        let entries = entries.map(|(name, (_, it))| (name, format!("{} {:?}", it.dtype, it.shape)));
+        f.debug_map().entries(entries).finish()
     }
 }
 
-/// The header of a file of `length` bytes, and where its data starts.
-fn read_header(op: &'static str, reader: &mut dyn Read, length: u64) -> Result<(u64, Metadata)> {
-    let start = read_up_to(op, &mut *reader, 32)?;
-    let split = start.split_first_chunk().map(|(size, text)| (u64::from_le_bytes(*size), text));
-    let Some((size, text)) = split.filter(|&(size, _)| size <= MAX_HEADER) else {
-        return Err(file::other_format(op, "a safetensors file", &start));
-    };
-    let Some(rest) = length.checked_sub(8 + size) else {
-        let reason =
-            format!("the file is truncated: it has {length} bytes, and a header of {size}");
-        return Err(malformed(op, reason));
-    };
-    let header: Metadata = serde_json::from_slice(&read_up_to(op, text.chain(reader), size)?)
-        .map_err(|error| malformed(op, format!("the header is damaged: {error}")))?;
-    check_length(op, header.data_len() as u64, rest)?;
-    Ok((8 + size, header))
+fn shard<'a>(
+    op: &'static str,
+    path: &Path,
+    (mut file, length): (File, u64),
+    access: Access<'a>,
+) -> Result<(Shard<'a>, Metadata)> {
+    let (start, header) = read_header(op, &mut file, length)?;
+    let source = access(file).map_err(io_error(op))?;
+    Ok((Shard { source, start, path: Some(path.display().to_string()) }, header))
+}
+
+fn text_of(header: &Metadata) -> impl Iterator<Item = (String, String)> {
+    header.metadata().clone().into_iter().flatten()
+}
+
+fn in_place<'s>(
+    op: &'static str,
+    shard: &'s Shard<'_>,
+    info: &TensorInfo,
+    dtype: DType,
+    shape: &[usize],
+) -> Result<DynView<'s>> {
+    DynView::from_bytes(dtype, shape, shard.bytes(op, info)?).map_err(|error| match error {
+        Error::Misaligned { align, .. } => {
+            malformed(op, format!("the data is not aligned to {align} bytes; call `load`"))
+        }
+        other => other,
+    })
 }
 
 fn dtype_of(op: &'static str, info: &TensorInfo) -> Result<DType> {

@@ -14,7 +14,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use super::{DTYPES, MAX_HEADER};
 use crate::dynamic::DynView;
 use crate::interop::elements::{unpacked_view, with_bytes};
-use crate::interop::file::{self, inside, io_error, malformed};
+use crate::interop::file::{inside, io_error, malformed};
+use crate::interop::replace::replace;
 use crate::{Error, Result};
 
 /// Borrowed host tensors of any layout, to be saved as one file.
@@ -51,7 +52,7 @@ impl<'a> Writer<'a> {
     /// cannot be written. An old file then stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let op = "safetensors::save";
-        file::replace(op, path.as_ref(), |writer| self.write_to(op, writer))
+        replace(op, path.as_ref(), |writer| self.write_to(op, writer))
     }
 
     /// As [`save`](Self::save), to a stream.

@@ -9,10 +9,11 @@ use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::OP;
+use super::values::Values;
 use crate::element::match_dtype;
 use crate::interop::elements::scalars;
 use crate::layout::check::packed_size;
-use crate::{DType, Error, Extents, Result, Scalar};
+use crate::{DType, Error, Extents, Result, Scalar, heap};
 
 /// Packed elements to write.
 pub(super) struct Elements<'a> {
@@ -36,10 +37,10 @@ impl Serialize for Elements<'_> {
     }
 }
 
-/// What was read. It may come before `dtype`, since a map's keys have no order.
+/// What was read.
 pub(super) enum Data {
     Bytes(Vec<u8>),
-    Values(Vec<Value>),
+    Values(Values),
 }
 
 impl Data {
@@ -101,8 +102,8 @@ impl<'de> Visitor<'de> for DataVisitor {
         f.write_str("a flat sequence of scalars, or bytes")
     }
 
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Data, E> {
-        Ok(Data::Bytes(bytes.into()))
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Data, E> {
+        heap::copied(OP, bytes).map(Data::Bytes).map_err(E::custom)
     }
 
     fn visit_byte_buf<E>(self, bytes: Vec<u8>) -> Result<Data, E> {
@@ -110,8 +111,11 @@ impl<'de> Visitor<'de> for DataVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Data, A::Error> {
-        let values = core::iter::from_fn(|| sequence.next_element().transpose());
-        values.collect::<Result<_, _>>().map(Data::Values)
+        let mut values = Values::default();
+        while let Some(value) = sequence.next_element()? {
+            values.push(value).map_err(de::Error::custom)?;
+        }
+        Ok(Data::Values(values))
     }
 }
 
@@ -156,7 +160,14 @@ impl Value {
             Signed => bytes.copy_from_slice(&(integer? as T).to_le_bytes()),
             Unsigned => bytes.copy_from_slice(&(integer? as T).to_le_bytes()),
             HalfFloat => bytes.copy_from_slice(&float.cast::<T>().to_le_bytes()),
-            FullFloat => bytes.copy_from_slice(&float.cast::<T>().to_le_bytes()),
+            FullFloat => {
+                let value = match integer {
+                    Some(integer) => integer as T,
+                    None if bytes.len() == 4 => single(float).cast(),
+                    None => float.cast(),
+                };
+                bytes.copy_from_slice(&value.to_le_bytes());
+            },
             Mask => return None,
             DType::Array(_) | DType::Struct(_) => unreachable!("elements are split into scalars"),
         });
@@ -169,6 +180,14 @@ impl Value {
         };
         is_kept.then_some(())
     }
+}
+
+/// The `f32` nearest to the text that was read as `value`. That first rounding can land exactly between
+/// two of them, as it does for 7.038531e-26, and then the digits decide.
+fn single(value: f64) -> f32 {
+    const DROPPED: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    let is_tie = value.to_bits().trailing_zeros() == DROPPED - 1;
+    is_tie.then(|| format!("{value:e}").parse().ok()).flatten().unwrap_or(value as f32)
 }
 
 impl fmt::Display for Value {

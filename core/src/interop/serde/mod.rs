@@ -16,6 +16,7 @@
 //! in `"{x: f32, id: [u8; 4]}"`, and only a typed tensor reads it.
 
 mod data;
+mod values;
 
 use alloc::format;
 use alloc::string::String;

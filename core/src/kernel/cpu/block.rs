@@ -6,6 +6,7 @@
 
 use std::boxed::Box;
 use std::cell::Cell;
+use std::iter::repeat_n;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::string::String;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -15,6 +16,7 @@ use std::{format, vec};
 
 use super::run::text;
 use super::{Team, Wait};
+use crate::heap;
 use crate::kernel::Grid;
 use crate::kernel::parameter::{Address, Site};
 use crate::kernel::thread::{Position, WARP};
@@ -45,7 +47,8 @@ enum Report {
 
 /// Calls `body` for each thread of the grid, and stops at the first that fails.
 pub fn run(grid: Grid, body: &(dyn Fn(&Site<'_>) + Sync)) -> Result<(), String> {
-    let mut memory = vec![Line([0; 16]); grid.shared_bytes().div_ceil(size_of::<Line>())];
+    let lines = repeat_n(Line([0; 16]), grid.shared_bytes().div_ceil(size_of::<Line>()));
+    let mut memory = heap::collect("shared memory", lines).map_err(|error| format!("{error}"))?;
     let job = Job { grid, memory: Address(memory.as_mut_ptr().cast()), body };
     thread::scope(|scope| {
         let (report, reports) = channel();
