@@ -10,5 +10,10 @@ macro_rules! gpu_tests {
     )*};
 }
 
+mod backend;
+mod cases;
 mod layouts;
+mod operands;
 mod rules;
+mod shapes;
+mod twin;
