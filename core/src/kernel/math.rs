@@ -2,13 +2,16 @@
 
 use num_traits::Float;
 
+use crate::element::math;
+
 mod sealed {
     pub trait Sealed {}
 }
 
 /// The methods of `f32` and `f64` that `core` lacks, under the names that they have in `std`.
 ///
-/// On a GPU the first five are one instruction each. The others are `libm`'s, in software.
+/// On a GPU the first five are one instruction each. The others are computed in software, and
+/// `exp`, `ln`, `sin`, `cos` and `tanh` give the bits that the host's expressions give.
 #[expect(missing_docs, reason = "named after the methods in `std`")]
 pub trait Math: sealed::Sealed {
     fn sqrt(self) -> Self;
@@ -31,7 +34,8 @@ macro_rules! math {
         impl sealed::Sealed for $ty {}
         impl Math for $ty {
             math!(@hardware $ty: sqrt(), floor(), ceil(), trunc(), mul_add(factor, addend));
-            math!(@software round(), exp(), ln(), sin(), cos(), tanh(), powf(exponent), atan2(other));
+            math!(@software math: exp(), ln(), sin(), cos(), tanh());
+            math!(@software Float: round(), powf(exponent), atan2(other));
         }
     )*};
     (@hardware $ty:ident: $($name:ident($($argument:ident),*)),*) => {$(
@@ -43,10 +47,10 @@ macro_rules! math {
             Float::$name(self $(, $argument)*)
         }
     )*};
-    (@software $($name:ident($($argument:ident),*)),*) => {$(
+    (@software $from:ident: $($name:ident($($argument:ident),*)),*) => {$(
         #[inline]
         fn $name(self $(, $argument: Self)*) -> Self {
-            Float::$name(self $(, $argument)*)
+            $from::$name(self $(, $argument)*)
         }
     )*};
 }

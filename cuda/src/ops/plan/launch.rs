@@ -51,11 +51,13 @@ macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../kernels/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 9] = headers![
+const HEADERS: [(&str, &str); 11] = headers![
     "access.cuh",
     "arithmetic.cuh",
     "direct.cuh",
     "element.cuh",
+    "fits.cuh",
+    "math.cuh",
     "reduce.cuh",
     "reducers.cuh",
     "runs.cuh",

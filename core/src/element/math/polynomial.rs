@@ -1,0 +1,20 @@
+//! Estrin's scheme, whose short chains of dependent operations keep the vector units busy.
+
+/// The polynomial at `$x`, with the constant coefficient first.
+macro_rules! polynomial {
+    ($x:expr, [$only:expr]) => {
+        $only
+    };
+    ($x:expr, [$($coefficient:expr),+ $(,)?]) => {{
+        let x = $x;
+        polynomial!(@pair x [] $($coefficient,)+)
+    }};
+    // Neighbours join into the coefficients of a polynomial in the square.
+    (@pair $x:ident [$($joined:expr,)*] $low:expr, $high:expr, $($rest:expr,)*) => {
+        polynomial!(@pair $x [$($joined,)* $low + $high * $x,] $($rest,)*)
+    };
+    (@pair $x:ident [$($joined:expr,)*] $($odd:expr,)?) => {
+        polynomial!($x * $x, [$($joined),* $(, $odd)?])
+    };
+}
+pub(super) use polynomial;
