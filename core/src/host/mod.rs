@@ -87,6 +87,12 @@ unsafe impl Space for Host {
         node: &N,
     ) -> Result<()> {
         lower!(inputs = node, target.extents.len());
+        // A node hands each value on through the stack, which a large one would overflow.
+        if const { N::IS_COPY && size_of::<N::Element>() > MAX_ELEMENT } {
+            // SAFETY: the only input broadcasts to the target, and is not the target.
+            unsafe { direct::copy(&Operand::of(target), &target.extents, &inputs[0]) };
+            return Ok(());
+        }
         // SAFETY: the contracts are the same.
         unsafe {
             match is_tiled::<N>(&target.extents, inputs) {

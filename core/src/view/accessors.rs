@@ -177,7 +177,8 @@ macro_rules! readers {
             {
                 let room = $crate::heap::with_capacity("to_vec", self.len());
                 let mut elements = $crate::heap::or_panic(room);
-                self.iter().for_each(|&element| elements.push(element));
+                // An element can be too large to pass through the stack.
+                self.iter().for_each(|it| elements.extend_from_slice(core::slice::from_ref(it)));
                 elements
             }
 

@@ -74,7 +74,11 @@ pub unsafe fn assign(
         let share = threads::share(grid.count(), grid.volume());
         // SAFETY: the band is part of the nest. Tiles write different elements, and read the target
         // only where they write it. A node may be evaluated on several threads.
-        unsafe { threads::spread(0..grid.count(), share, &|tiles| job.run(tiles)) }
+        unsafe {
+            threads::spread(0..grid.count(), share, &|tiles| {
+                threads::with_room(share < grid.count(), &mut |room| job.run(tiles.clone(), room));
+            });
+        }
         for operand in inputs.iter_mut().chain([&mut target]) {
             let step = operand.strides[last].wrapping_mul(band as isize);
             operand.address = operand.address.wrapping_offset(step);
@@ -148,6 +152,8 @@ fn shape_tiles(
     }
 }
 
+type Scratch = [MaybeUninit<u8>; scratch_for(TILE_BYTES)];
+
 struct Job<'a> {
     grid: Grid,
     target: Operand,
@@ -163,12 +169,13 @@ impl Job<'_> {
     /// # Safety
     ///
     /// As for [`assign`].
-    #[inline(never)] // Keeps the scratch memory out of the frames that split the work.
-    unsafe fn run(&self, tiles: Range<usize>) {
+    #[inline(never)] // Keeps the feeds out of the frames that split the work.
+    unsafe fn run(&self, tiles: Range<usize>, scratch: &mut MaybeUninit<Scratch>) {
         let Self { grid, target, program, .. } = self;
-        let mut scratch = [const { MaybeUninit::uninit() }; scratch_for(TILE_BYTES)];
-        let mut arena = Arena(&mut scratch);
-        let mut feeds = Feeds::new(grid, self.inputs, &mut arena);
+        // SAFETY: the bytes are `MaybeUninit` themselves.
+        let mut arena = Arena(unsafe { scratch.assume_init_mut() });
+        let mut feeds = Feeds::new(grid, self.inputs);
+        feeds.stage(&mut arena);
         let mut scout = self.guide.and_then(|guide| Scout::new(grid, guide));
         let mut streamer = Streamer::new();
 

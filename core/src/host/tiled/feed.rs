@@ -104,32 +104,35 @@ pub struct Feeds<'a> {
 }
 
 impl<'a> Feeds<'a> {
-    /// Sets up a buffer for each input that is not packed along the grid's run.
-    pub fn new(grid: &'a Grid, inputs: &'a [Operand], arena: &mut Arena<'a>) -> Self {
-        let mut feeds = Self {
+    /// Needs [`stage`](Self::stage) next. In one step, a debug build would hold several copies.
+    pub fn new(grid: &'a Grid, inputs: &'a [Operand]) -> Self {
+        Self {
             grid,
             inputs,
             stages: [const { None }; MAX_INPUTS],
             starts: [core::ptr::null(); MAX_INPUTS],
             strides: [[0; MAX_RANK]; MAX_INPUTS],
-        };
-        for (at, input) in inputs.iter().enumerate() {
-            feeds.strides[at] = input.strides;
-            if input.size > 0 && !input.is_packed(grid.run, grid.block()) {
-                let buffer = arena.tile(grid, input);
+        }
+    }
+
+    /// Sets up a buffer for each input that is not packed along the grid's run.
+    pub fn stage(&mut self, arena: &mut Arena<'a>) {
+        for (at, input) in self.inputs.iter().enumerate() {
+            self.strides[at] = input.strides;
+            if input.size > 0 && !input.is_packed(self.grid.run, self.grid.block()) {
+                let buffer = arena.tile(self.grid, input);
                 let shuttle = Shuttle::new(&buffer, input);
-                feeds.stages[at] = Some(Stage { buffer, shuttle, holds: None });
-                feeds.strides[at] = buffer.strides;
+                self.stages[at] = Some(Stage { buffer, shuttle, holds: None });
+                self.strides[at] = buffer.strides;
             }
         }
-        feeds
     }
 
     /// Makes `tile` the current one.
     ///
     /// # Safety
     ///
-    /// The tile is one of the grid's, at each index of which the inputs are readable.
+    /// The feeds are staged. The tile is one of the grid's, at each index of which the inputs are readable.
     pub unsafe fn load(&mut self, tile: &Tile) {
         let rank = self.grid.rank;
         for (at, input) in self.inputs.iter().enumerate() {

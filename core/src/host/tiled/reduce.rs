@@ -195,33 +195,42 @@ impl Job<'_> {
     /// # Safety
     ///
     /// As for [`reduce`].
-    #[inline(never)] // Keeps the states out of the frames that split the work.
     unsafe fn run(&self, groups: Range<usize>) {
-        let Aligned(states) = &mut Aligned([[MaybeUninit::uninit(); _]; _]);
-        let Aligned(results) = &mut Aligned([MaybeUninit::<u64>::uninit(); MAX_STATES]);
         let strides = self.slots.map(|slot| slot * self.target.size as isize);
-        let results = Operand { address: results.as_mut_ptr().cast(), strides, ..self.target };
-        let mut shuttle = Shuttle::new(&self.target, &results);
-        let mut finish = |states: &States, tile: &Tile| {
-            let shape: Index =
-                core::array::from_fn(|axis| if strides[axis] == 0 { 1 } else { tile.shape[axis] });
-            // SAFETY: a result has at most 8 bytes, and the tile's kept axes lie in the target.
-            unsafe {
-                (self.folder.finish)(states, self.states, results.address, self.divisor);
-                shuttle.run(&shape, self.target.at(&tile.origin), results.address);
-            }
-        };
+        let mut shuttle = Shuttle::new(&self.target, &Operand { strides, ..self.target });
+        // SAFETY: `fold` and `fold_in_halves` leave the states of the tile's group.
+        let mut finish =
+            |states: &States, tile: &Tile| unsafe { self.finish(states, tile, &mut shuttle) };
         let share = threads::share(self.depth, self.grid.volume());
-        // SAFETY: the contract is the same, and the tiles are whole groups.
-        unsafe {
+        // SAFETY: the contract is the same, the tiles are whole groups, and states are `MaybeUninit`.
+        threads::with_room::<Aligned<States>>(share < self.depth, &mut |room| unsafe {
+            let Aligned(states) = room.assume_init_mut();
             if share >= self.depth {
                 let tiles = groups.start * self.depth..groups.end * self.depth;
                 return self.fold(tiles, self.depth, states, &mut finish);
             }
-            for first in groups.map(|group| group * self.depth) {
+            for first in groups.clone().map(|group| group * self.depth) {
                 self.fold_in_halves(first..first + self.depth, share, states);
                 finish(states, &self.grid.tile(first));
             }
+        });
+    }
+
+    /// Writes the results of the tile's group.
+    ///
+    /// # Safety
+    ///
+    /// As for [`reduce`]. `states` are the group's, and `shuttle` leads from their slots to the target.
+    #[inline(never)] // Keeps the results out of the frames that split the work.
+    unsafe fn finish(&self, states: &States, tile: &Tile, shuttle: &mut Shuttle) {
+        let mut results = const { MaybeUninit::<Aligned<[u64; MAX_STATES]>>::uninit() };
+        let results = results.as_mut_ptr().cast();
+        let shape: Index =
+            core::array::from_fn(|axis| if self.slots[axis] == 0 { 1 } else { tile.shape[axis] });
+        // SAFETY: a result has at most 8 bytes, and the tile's kept axes lie in the target.
+        unsafe {
+            (self.folder.finish)(states, self.states, results, self.divisor);
+            shuttle.run(&shape, self.target.at(&tile.origin), results);
         }
     }
 
@@ -231,18 +240,21 @@ impl Job<'_> {
     ///
     /// As for [`reduce`].
     unsafe fn fold_in_halves(&self, tiles: Range<usize>, share: usize, states: &mut States) {
-        // SAFETY: each half has states of its own, and has started them before the merge.
+        // SAFETY: each half has states of its own, which are `MaybeUninit`, and has started them
+        // before the merge.
         unsafe {
             if tiles.len() <= share {
                 return self.fold(tiles.clone(), tiles.len(), states, &mut |_, _| ());
             }
-            let Aligned(others) = &mut Aligned([[MaybeUninit::uninit(); _]; _]);
             let middle = tiles.start.midpoint(tiles.end);
-            threads::join(
-                &mut || self.fold_in_halves(tiles.start..middle, share, states),
-                &mut || self.fold_in_halves(middle..tiles.end, share, others),
-            );
-            (self.folder.merge)(states, others, self.states);
+            threads::with_room::<Aligned<States>>(true, &mut |room| {
+                let Aligned(others) = room.assume_init_mut();
+                threads::join(
+                    &mut || self.fold_in_halves(tiles.start..middle, share, states),
+                    &mut || self.fold_in_halves(middle..tiles.end, share, others),
+                );
+                (self.folder.merge)(states, others, self.states);
+            });
         }
     }
 
@@ -262,7 +274,8 @@ impl Job<'_> {
         let Self { grid, folder, .. } = self;
         let mut scratch = [const { MaybeUninit::uninit() }; scratch_for(TILE_BYTES)];
         let mut arena = Arena(&mut scratch);
-        let mut feeds = Feeds::new(grid, self.inputs, &mut arena);
+        let mut feeds = Feeds::new(grid, self.inputs);
+        feeds.stage(&mut arena);
         let like = Operand { size: folder.item, align: folder.item, ..self.target };
         let computed = self.program.map(|program| (program, arena.tile(grid, &like)));
         let is_direct = computed.is_none() && self.lead.is_packed(grid.run, grid.block());

@@ -2,6 +2,7 @@
 //!
 //! How work is cut depends on its size alone, so no result depends on the number of threads.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 /// The fewest elements that are worth a task.
@@ -37,6 +38,21 @@ pub unsafe fn join(left: &mut dyn FnMut(), right: &mut dyn FnMut()) {
     {
         left();
         right();
+    }
+}
+
+/// Lends `work` room for a large `T`, on the heap if the operation is split among threads. A thread
+/// that waits in a join runs other tasks on top of its own frames, which must therefore be small.
+pub fn with_room<T>(is_split: bool, work: &mut dyn FnMut(&mut MaybeUninit<T>)) {
+    #[inline(never)]
+    fn on_stack<T>(work: &mut dyn FnMut(&mut MaybeUninit<T>)) {
+        let mut room = const { MaybeUninit::uninit() };
+        work(&mut room);
+    }
+    match is_split {
+        #[cfg(feature = "rayon")]
+        true => work(&mut alloc::boxed::Box::new_uninit()),
+        _ => on_stack(work),
     }
 }
 

@@ -119,10 +119,12 @@ pub struct Streamer {
     /// For each row of a tile, where its last write ended, or null.
     ends: [*mut u8; Self::ROWS],
     /// The last bytes of those writes. The ones past the last line boundary are not stored yet.
-    tails: [MaybeUninit<Aligned<[u8; LINE]>>; Self::ROWS],
+    tails: Tails,
     /// The row of the latest write.
     last: usize,
 }
+
+type Tails = [MaybeUninit<Aligned<[u8; LINE]>>; Streamer::ROWS];
 
 impl Streamer {
     const ROWS: usize = 256;
@@ -130,10 +132,11 @@ impl Streamer {
     /// A smaller target is better left in the cache for whatever reads it next.
     pub const LEAST_BYTES: usize = 8 << 20;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn new() -> Self {
-        let tails = [const { MaybeUninit::uninit() }; Self::ROWS];
-        Self { ends: [core::ptr::null_mut(); Self::ROWS], tails, last: 0 }
+        // As a constant, this takes no stack of its own in a debug build.
+        const UNSET: Tails = [const { MaybeUninit::uninit() }; _];
+        Self { ends: [core::ptr::null_mut(); Self::ROWS], tails: UNSET, last: 0 }
     }
 
     /// Copies `len` bytes for this row of a tile, at the latest when the streamer is dropped.
