@@ -56,6 +56,7 @@ mod layout;
 mod memory;
 mod ops;
 mod place;
+mod program;
 mod seal;
 pub mod shape;
 mod tensor;
@@ -81,8 +82,9 @@ pub use layout::{
     ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
 };
 pub use memory::{Host, Memory, OnHost};
-pub use ops::space::{Reducer, Space};
-pub use ops::{Expr, Lazy, Operand, Parts, Threshold, concat, reduce, stack};
+pub use ops::reduce::{Over, Reducer, reducers as reduce};
+pub use ops::space::Space;
+pub use ops::{Expr, Lazy, Operand, Parts, Threshold, concat, stack};
 pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};
@@ -102,16 +104,19 @@ pub mod prelude {
 /// The interface between tenspan's own crates. It is not part of the public API.
 #[doc(hidden)]
 pub mod backend {
-    pub use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp, bytes_of, padding_after};
     pub use crate::element::{Class, Form, ScalarType, dtype_rows, for_each_dtype};
+    pub use crate::element::{bytes_of, padding_after};
     #[cfg(feature = "dlpack")]
     pub use crate::interop::dlpack::export::Held;
     pub use crate::kernel::backend::*;
     pub use crate::layout::check::{packed_size, same_steps};
     pub use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify, span};
     pub use crate::memory::Contents;
-    pub use crate::ops::lower::{AxisMap, Input, Lowering, MAX_INPUTS, Node, Step};
-    pub use crate::ops::space::Reduction;
+    pub use crate::ops::map::{Function, FunctionRow};
+    pub use crate::ops::reduce::{MINIMUM_OF_U64, SUM, twins};
+    pub use crate::program::{
+        AxisMap, AxisSet, Id, Input, Job, Op, Source, Stages, Target, Twin, ValueSet, Work,
+    };
     pub use crate::shape::message::{Message, Part, repeated};
     pub use crate::view::format::values as write_values;
 }

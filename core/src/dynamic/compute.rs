@@ -1,12 +1,13 @@
 //! Operations that read or write the elements.
 
-use core::marker::PhantomData;
-
 use super::{Access, DynTensor, DynView, Dynamic, Owned, Writable};
-use crate::element::{Element, Scalar, bytes_of};
+use crate::element::Element;
 use crate::layout::Region;
 use crate::memory::Contents;
-use crate::ops::lower::{AxisMap, Input, Lowering, Node, Step};
+use crate::ops::map::Convert;
+use crate::ops::node::{Constant, Leaf, Unary};
+use crate::ops::run::{self, Unknown};
+use crate::program::{Serial, Source, Target};
 use crate::shape::{Extents, MAX_RANK};
 use crate::{DType, Error, Memory, Result, Space, dispatch};
 
@@ -34,14 +35,12 @@ impl<A: Access, M: Space> Dynamic<A, M> {
         // SAFETY: the new tensor has this one's type and shape, and `read` writes all of it.
         unsafe {
             let copy = DynTensor::on_host("to_host", self.dtype(), self.shape(), Contents::Unset)?;
-            if !self.is_empty() {
-                M::read("to_host", &copy.region, &self.region)?;
-            }
+            M::read("to_host", &mut Target::new(copy.region), Source::new(self.region))?;
             Ok(self.named(copy))
         }
     }
 
-    /// A packed copy with each element converted as [`Scalar::cast`] does.
+    /// A packed copy with each element converted as [`Scalar::cast`](crate::Scalar::cast) does.
     ///
     /// # Errors
     ///
@@ -94,7 +93,7 @@ impl<A: Access, M: Space> Dynamic<A, M> {
         let target =
             Region { address, dtype: T::DTYPE, extents, strides: [0; MAX_RANK], handle: () };
         // SAFETY: both regions are one `T`, and the target is a local.
-        unsafe { M::read("get_flat", &target, &source) }?;
+        unsafe { M::read("get_flat", &mut Target::new(target), Source::new(source)) }?;
         Ok(value)
     }
 
@@ -116,7 +115,7 @@ impl<A: Writable, M: Space> Dynamic<A, M> {
         unsafe { copy::<M>("assign", &self.region, &source.region) }
     }
 
-    /// As [`assign`](Self::assign), and converts each element as [`Scalar::cast`] does.
+    /// As [`assign`](Self::assign), and converts each element as [`Scalar::cast`](crate::Scalar::cast) does.
     ///
     /// # Errors
     ///
@@ -151,19 +150,19 @@ impl<A: Writable, M: Space> Dynamic<A, M> {
 
 /// # Safety
 ///
-/// As for `Space::copy`.
+/// The regions are borrowed as they are used, and have one element type and shape.
 unsafe fn copy<M: Space>(
     op: &'static str,
     target: &Region<M::Handle>,
     source: &Region<M::Handle>,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
-    if target.count() == 0 { Ok(()) } else { unsafe { M::copy(op, target, source) } }
+    unsafe { M::copy(op, &mut Target::new(*target), Source::new(*source)) }
 }
 
 /// # Safety
 ///
-/// As for `Space::copy`, but the element types may differ.
+/// As for [`copy`], but the element types may differ.
 unsafe fn convert<M: Space>(
     op: &'static str,
     target: &Region<M::Handle>,
@@ -176,9 +175,10 @@ unsafe fn convert<M: Space>(
     let refuse = |dtype| Error::UnsupportedDType { op, dtype, expected: "a number or a mask" };
     dispatch!(source.dtype, From: Scalar => {
         dispatch!(target.dtype, To: Scalar => {
-            let node = Convert::<From, To, M> { source, types: PhantomData };
-            // SAFETY: the regions hold these types, and the rest is the caller's promise.
-            if target.count() == 0 { Ok(()) } else { unsafe { M::assign(op, target, &node) } }
+            // SAFETY: the caller's promise.
+            let (target, source) = unsafe { (Target::new(*target), Source::new(*source)) };
+            let node = Unary::new(Convert::<From, To>::NEW, Leaf::<From, M>::erased(source));
+            run::write::<_, Unknown>(op, target, &node, 0).map(drop)
         })
         .map_err(|_| refuse(target.dtype))?
     })
@@ -193,86 +193,7 @@ pub(super) unsafe fn fill<T: Element, M: Space>(
     target: &Region<M::Handle>,
     value: T,
 ) -> Result<()> {
-    if target.count() == 0 {
-        return Ok(());
-    }
-    // SAFETY: the caller's promise. A node of rank 0 broadcasts to any shape.
-    unsafe { M::assign(op, target, &Same(value, PhantomData)) }
-}
-
-/// The elements of a region of `From`, as `To`. Typed nodes would be compiled once for each rank.
-struct Convert<'a, From, To, M: Memory> {
-    source: &'a Region<M::Handle>,
-    types: PhantomData<fn(From) -> To>,
-}
-
-impl<From, To, M: Memory> Copy for Convert<'_, From, To, M> {}
-impl<From, To, M: Memory> Clone for Convert<'_, From, To, M> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-// SAFETY: it reports and reads one input, which `convert` has found to hold `From`.
-unsafe impl<From: Scalar, To: Scalar, M: Memory> Node for Convert<'_, From, To, M> {
-    type Element = To;
-    type Memory = M;
-    const INPUTS: usize = 1;
-    const ROUNDED: bool = matches!(To::DTYPE, DType::F16);
-
-    #[inline]
-    fn extents(&self) -> Result<Extents> {
-        Ok(self.source.extents)
-    }
-
-    #[inline]
-    fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
-        let Region { address, dtype, extents, strides, handle } = *self.source;
-        to.input(Input { address, dtype, strides: axes.spread(&extents, &strides), handle });
-        to.step(Step::Cast(To::DTYPE));
-    }
-
-    #[inline(always)]
-    unsafe fn get(&self, runs: &[*const u8], at: usize) -> To {
-        // SAFETY: the caller gives one run of more than `at` values of `From`.
-        unsafe { runs[0].cast::<From>().add(at).read() }.cast()
-    }
-
-    #[inline(always)]
-    unsafe fn get_unrounded(&self, runs: &[*const u8], at: usize) -> f32 {
-        // SAFETY: as in `get`.
-        unsafe { runs[0].cast::<From>().add(at).read() }.cast()
-    }
-}
-
-/// One value everywhere.
-struct Same<T, M>(T, PhantomData<M>);
-
-impl<T: Copy, M> Copy for Same<T, M> {}
-impl<T: Copy, M> Clone for Same<T, M> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-// SAFETY: it reports and reads no input.
-unsafe impl<T: Element, M: Memory> Node for Same<T, M> {
-    type Element = T;
-    type Memory = M;
-    const INPUTS: usize = 0;
-
-    #[inline]
-    fn extents(&self) -> Result<Extents> {
-        Ok(Extents::default())
-    }
-
-    #[inline]
-    fn lower(&self, _: &AxisMap, to: &mut impl Lowering<M::Handle>) {
-        to.constant(T::DTYPE, bytes_of(&self.0));
-    }
-
-    #[inline(always)]
-    unsafe fn get(&self, _: &[*const u8], _: usize) -> T {
-        self.0
-    }
+    // SAFETY: the caller's promise.
+    let target = unsafe { Target::new(*target) };
+    run::write::<_, Unknown>(op, target, &Constant::<T, M>::new(value, Serial::NONE), 0).map(drop)
 }

@@ -1,77 +1,30 @@
-//! The result of each operation on single values. Device kernels follow the same rules.
+//! Casts between scalars, and how each class of scalar runs a function's body.
 
-use half::{bf16, f16};
-use num_traits::Float;
+use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingNeg, WrappingSub};
 
-use super::Mask;
 use super::branchless;
 #[cfg(not(target_arch = "nvptx64"))]
 use super::branchless::Half;
 #[cfg(target_arch = "nvptx64")]
 use super::nvptx::Half;
+use super::order::Width;
+use super::{Mask, Real, Scalar, for_each_dtype};
 
-/// An operation on one value that keeps its type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after the methods of `Expr`")]
-pub enum UnaryOp {
-    Neg,
-    Not,
-    Abs,
-    Sqrt,
-    Exp,
-    Ln,
-    Tanh,
-    Sigmoid,
-    Sin,
-    Cos,
-    Floor,
-    Ceil,
-    Round,
-}
+/// An integer, as a function's body sees it.
+pub trait Whole: Scalar + PrimInt + WrappingAdd + WrappingSub + WrappingMul + WrappingNeg {}
 
-/// An operation on two values of one type that keeps the type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after the operators and the methods of `Expr`")]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    Pow,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-}
+/// What a function of one or two values computes on the host. One of one value ignores the second.
+///
+/// The bounds on the expression methods keep a function from a class that it has no body for.
+pub trait Body {
+    /// Half floats are computed in `f32` and rounded once.
+    fn float<T: Real>(_: T, _: T) -> T {
+        unreachable!("not a function of floats")
+    }
 
-/// A comparison of two values of one type, which gives a [`Mask`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after the methods of `PartialOrd`")]
-pub enum Comparison {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-}
-
-impl Comparison {
-    /// Compares as Rust does: with a NaN, only `Ne` holds.
-    #[inline(always)]
-    pub fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
-        match self {
-            Self::Eq => a == b,
-            Self::Ne => a != b,
-            Self::Lt => a < b,
-            Self::Le => a <= b,
-            Self::Gt => a > b,
-            Self::Ge => a >= b,
-        }
+    /// A mask is computed as 0 or 1, and the lowest bit of the result counts.
+    fn integer<T: Whole>(_: T, _: T) -> T {
+        unreachable!("not a function of integers")
     }
 }
 
@@ -79,27 +32,58 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// Operations on single values. Callers pass a constant `op`, so each `match` folds away.
-///
-/// The bounds on the expression methods keep an operation from a type that lacks it.
-#[expect(missing_docs, reason = "an internal interface")]
+/// Operations on single values.
 pub trait Arithmetic: Copy + sealed::Sealed {
-    fn unary(self, op: UnaryOp) -> Self;
-    fn binary(self, op: BinaryOp, other: Self) -> Self;
+    /// The narrowest type that holds the sum of a few hundred values.
+    type SumPart: Scalar;
+    /// The type that holds the sum of any number.
+    type SumTotal: Scalar;
 
-    // A cast widens without loss to one of four types, then narrows once.
+    fn run_body<B: Body>(a: Self, b: Self) -> Self;
+
+    /// Whether the body gives anything but zero.
+    #[inline(always)]
+    fn test_body<B: Body>(a: Self, b: Self) -> Mask {
+        Self::run_body::<B>(a, b).convert()
+    }
+
+    // A cast widens without loss to one of five types, then narrows once.
     fn convert<U: Arithmetic>(self) -> U;
+    /// From an integer of at most 16 bits.
+    #[inline(always)]
+    fn narrow_short(value: i32) -> Self {
+        Self::narrow_i64(value.into())
+    }
     fn narrow_i64(value: i64) -> Self;
     fn narrow_u64(value: u64) -> Self;
     fn narrow_f32(value: f32) -> Self;
     fn narrow_f64(value: f64) -> Self;
 }
 
+/// An `f32` that rounds to a half float as `value` itself would.
+///
+/// An inexact result gets an odd last digit, so that it is never taken for a tie.
+#[inline(always)]
+pub fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    let (size, nearest_size) = (value.abs(), f64::from(nearest.abs()));
+    let (above, below) = (u32::from(nearest_size > size), u32::from(nearest_size < size));
+    f32::from_bits((nearest.to_bits() - above) | above | below)
+}
+
+/// An `f64` that rounds to a half float as `value` itself would.
+#[inline(always)]
+fn shorten(value: u64) -> f64 {
+    const LOW: u64 = (1 << 11) - 1;
+    let sticky = ((value & LOW) + LOW) & (LOW + 1);
+    (if value >> f64::MANTISSA_DIGITS == 0 { value } else { value & !LOW | sticky }) as f64
+}
+
 macro_rules! narrowing {
     (|$value:ident| $body:expr) => {
-        narrowing!(@ narrow_i64 i64, narrow_u64 u64, narrow_f32 f32, narrow_f64 f64; $value $body);
+        narrowing!(narrow_i64 i64, narrow_u64 u64, narrow_f32 f32, narrow_f64 f64: |$value| $body);
     };
-    (@ $($name:ident $from:ty),*; $value:ident $body:expr) => {$(
+    ($($name:ident $from:ty),*: |$value:ident| $body:expr) => {$(
         #[inline(always)]
         fn $name($value: $from) -> Self {
             $body
@@ -107,117 +91,85 @@ macro_rules! narrowing {
     )*};
 }
 
-macro_rules! integers {
-    ($($ty:ty),* => $narrow:ident, $abs:expr) => {$(
+macro_rules! integer {
+    ($ty:ty, $total:ty, $Part:ident, $narrow:ident) => {
         impl sealed::Sealed for $ty {}
+        impl Whole for $ty {}
         impl Arithmetic for $ty {
-            #[inline(always)]
-            fn unary(self, op: UnaryOp) -> Self {
-                match op {
-                    UnaryOp::Neg => self.wrapping_neg(),
-                    UnaryOp::Not => !self,
-                    UnaryOp::Abs => $abs(self),
-                    _ => unreachable!("not an operation on integers"),
-                }
-            }
+            type SumPart = <[u8; size_of::<$ty>()] as Width>::$Part;
+            type SumTotal = $total;
 
             #[inline(always)]
-            fn binary(self, op: BinaryOp, other: Self) -> Self {
-                match op {
-                    BinaryOp::Add => self.wrapping_add(other),
-                    BinaryOp::Sub => self.wrapping_sub(other),
-                    BinaryOp::Mul => self.wrapping_mul(other),
-                    BinaryOp::Div | BinaryOp::Rem if other == 0 => 0,
-                    BinaryOp::Div => self.wrapping_div(other),
-                    BinaryOp::Rem => self.wrapping_rem(other),
-                    BinaryOp::Min => Ord::min(self, other),
-                    BinaryOp::Max => Ord::max(self, other),
-                    BinaryOp::And => self & other,
-                    BinaryOp::Or => self | other,
-                    BinaryOp::Xor => self ^ other,
-                    BinaryOp::Shl => self.wrapping_shl(other as u32),
-                    BinaryOp::Shr => self.wrapping_shr(other as u32),
-                    BinaryOp::Pow => unreachable!("not an operation on integers"),
-                }
+            fn run_body<B: Body>(a: Self, b: Self) -> Self {
+                B::integer(a, b)
             }
 
             #[inline(always)]
             fn convert<U: Arithmetic>(self) -> U {
-                U::$narrow(self.into())
+                match size_of::<Self>() {
+                    ..=2 => U::narrow_short(self as i32),
+                    _ => U::$narrow(self.into()),
+                }
             }
 
-            narrowing!(@ narrow_i64 i64, narrow_u64 u64; value value as Self);
-            narrowing!(@ narrow_f32 f32, narrow_f64 f64; value branchless::saturate!(value));
+            narrowing!(narrow_i64 i64, narrow_u64 u64: |value| value as Self);
+            narrowing!(narrow_f32 f32, narrow_f64 f64: |value| branchless::saturate!(value));
         }
-    )*};
+    };
 }
 
-integers!(i8, i16, i32, i64 => narrow_i64, Self::wrapping_abs);
-integers!(u8, u16, u32, u64 => narrow_u64, core::convert::identity);
+macro_rules! signed {
+    ($variant:ident, $ty:ty, $accumulator:ty) => {
+        integer!($ty, $accumulator, WiderSigned, narrow_i64);
+    };
+}
 
-macro_rules! floats {
-    ($($ty:ty => $narrow:ident $exp:path),*) => {$(
+macro_rules! unsigned {
+    ($variant:ident, $ty:ty, $accumulator:ty) => {
+        integer!($ty, $accumulator, WiderUnsigned, narrow_u64);
+    };
+}
+
+macro_rules! full_float {
+    ($variant:ident, $ty:ty, $accumulator:ty) => {
         impl sealed::Sealed for $ty {}
         impl Arithmetic for $ty {
-            #[inline(always)]
-            fn unary(self, op: UnaryOp) -> Self {
-                match op {
-                    UnaryOp::Neg => -self,
-                    UnaryOp::Abs => Float::abs(self),
-                    UnaryOp::Sqrt => Float::sqrt(self),
-                    UnaryOp::Exp => $exp(self),
-                    UnaryOp::Ln => Float::ln(self),
-                    UnaryOp::Tanh => Float::tanh(self),
-                    UnaryOp::Sigmoid => 1.0 / (1.0 + $exp(-self)),
-                    UnaryOp::Sin => Float::sin(self),
-                    UnaryOp::Cos => Float::cos(self),
-                    UnaryOp::Floor => Float::floor(self),
-                    UnaryOp::Ceil => Float::ceil(self),
-                    UnaryOp::Round => Float::round(self),
-                    UnaryOp::Not => unreachable!("not an operation on floats"),
-                }
-            }
+            type SumPart = Self;
+            type SumTotal = f64;
 
             #[inline(always)]
-            fn binary(self, op: BinaryOp, other: Self) -> Self {
-                match op {
-                    BinaryOp::Add => self + other,
-                    BinaryOp::Sub => self - other,
-                    BinaryOp::Mul => self * other,
-                    BinaryOp::Div => self / other,
-                    BinaryOp::Rem => self % other,
-                    BinaryOp::Pow => Float::powf(self, other),
-                    BinaryOp::Min => if self <= other || self.is_nan() { self } else { other },
-                    BinaryOp::Max => if self >= other || self.is_nan() { self } else { other },
-                    _ => unreachable!("not an operation on floats"),
-                }
+            fn run_body<B: Body>(a: Self, b: Self) -> Self {
+                B::float(a, b)
             }
 
             #[inline(always)]
             fn convert<U: Arithmetic>(self) -> U {
-                U::$narrow(self)
+                match size_of::<Self>() {
+                    4 => U::narrow_f32(self as f32),
+                    _ => U::narrow_f64(self as f64),
+                }
             }
 
             narrowing!(|value| value as Self);
         }
-    )*};
+    };
 }
 
-floats!(f32 => narrow_f32 branchless::exp, f64 => narrow_f64 Float::exp);
-
-// Each operation on a half float is done in `f32` and rounded once.
-macro_rules! halves {
-    ($($ty:ty),*) => {$(
+macro_rules! half_float {
+    ($variant:ident, $ty:ty, $accumulator:ty) => {
         impl sealed::Sealed for $ty {}
         impl Arithmetic for $ty {
+            type SumPart = f32;
+            type SumTotal = f64;
+
             #[inline(always)]
-            fn unary(self, op: UnaryOp) -> Self {
-                self.convert::<f32>().unary(op).convert()
+            fn run_body<B: Body>(a: Self, b: Self) -> Self {
+                Self::nearest(B::float(a.widen(), b.widen()))
             }
 
             #[inline(always)]
-            fn binary(self, op: BinaryOp, other: Self) -> Self {
-                self.convert::<f32>().binary(op, other.convert()).convert()
+            fn test_body<B: Body>(a: Self, b: Self) -> Mask {
+                f32::test_body::<B>(a.widen(), b.widen())
             }
 
             #[inline(always)]
@@ -225,36 +177,34 @@ macro_rules! halves {
                 U::narrow_f32(self.widen())
             }
 
-            narrowing!(|value| Self::nearest(value as f32));
+            narrowing!(narrow_short i32, narrow_f32 f32: |value| Self::nearest(value as f32));
+            narrowing!(narrow_f64 f64: |value| Self::nearest(round_to_odd(value)));
+            narrowing!(narrow_u64 u64: |value| Self::narrow_f64(shorten(value)));
+            narrowing!(narrow_i64 i64: |value| {
+                Self::narrow_f64(shorten(value.unsigned_abs()).copysign(value as f64))
+            });
         }
-    )*};
+    };
 }
 
-halves!(f16, bf16);
+for_each_dtype!(Signed => signed);
+for_each_dtype!(Unsigned => unsigned);
+for_each_dtype!(FullFloat => full_float);
+for_each_dtype!(HalfFloat => half_float);
 
 impl sealed::Sealed for Mask {}
 impl Arithmetic for Mask {
-    #[inline(always)]
-    fn unary(self, op: UnaryOp) -> Self {
-        match op {
-            UnaryOp::Not => Self::from(!self.get()),
-            _ => unreachable!("not an operation on masks"),
-        }
-    }
+    type SumPart = u16;
+    type SumTotal = u64;
 
     #[inline(always)]
-    fn binary(self, op: BinaryOp, other: Self) -> Self {
-        Self::from(match op {
-            BinaryOp::And | BinaryOp::Min => self.get() & other.get(),
-            BinaryOp::Or | BinaryOp::Max => self.get() | other.get(),
-            BinaryOp::Xor => self.get() ^ other.get(),
-            _ => unreachable!("not an operation on masks"),
-        })
+    fn run_body<B: Body>(a: Self, b: Self) -> Self {
+        Self::from(B::integer::<u8>(a.convert(), b.convert()) & 1 == 1)
     }
 
     #[inline(always)]
     fn convert<U: Arithmetic>(self) -> U {
-        U::narrow_u64(self.get().into())
+        U::narrow_short(self.get().into())
     }
 
     narrowing!(|value| Self::from(!num_traits::Zero::is_zero(&value)));

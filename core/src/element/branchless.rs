@@ -1,7 +1,7 @@
-//! Functions of one value, written without calls or branches so that a loop over them vectorises.
+//! Conversions, written without calls or branches so that a loop over them vectorises.
 //!
-//! `half` picks an instruction for each value at run time, `as` from a float to an integer is
-//! compiled one lane at a time, and `exp` is a library call.
+//! `half` picks an instruction for each value at run time, and `as` from a float to an integer is
+//! compiled one lane at a time.
 
 use half::{bf16, f16};
 
@@ -72,27 +72,6 @@ macro_rules! saturate {
 }
 pub(super) use saturate;
 
-/// `e` to the power of `x`, at most one unit in the last place from the rounded exact value.
-#[inline(always)]
-pub fn exp(x: f32) -> f32 {
-    /// Adding this rounds to an integer, and leaves that integer in the low bits.
-    const ROUND: f32 = (3 << 22) as f32;
-    /// The leading 9 bits of ln 2, whose product with an exponent is exact, and the rest.
-    const LN_2: [f32; 2] = [355.0 / 512.0, (core::f64::consts::LN_2 - 355.0 / 512.0) as f32];
-
-    // Past these bounds the result is zero or infinite. A NaN passes through.
-    let x = if x < -104.0 { -104.0 } else { x };
-    let x = if x > 89.0 { 89.0 } else { x };
-    let shifted = x * core::f32::consts::LOG2_E + ROUND;
-    let r = (x - (shifted - ROUND) * LN_2[0]) - (shifted - ROUND) * LN_2[1];
-    let high = 1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0));
-    let series = 1.0 + (r + r * r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * high))));
-    // The power of two comes in two factors, since it may lie outside the normal range.
-    let exponent = shifted.to_bits().wrapping_sub(ROUND.to_bits()) as i32;
-    let power = |exponent: i32| f32::from_bits((exponent.wrapping_add(127) as u32) << 23);
-    series * power(exponent >> 1) * power(exponent - (exponent >> 1))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,15 +102,5 @@ mod tests {
             assert_eq!((x.cast(), x.cast(), x.cast()), (x as u8, x as i8, x as i16), "{x:e}");
             assert_eq!(f64::from(x).cast::<u16>(), x as u16, "{x:e}");
         }
-    }
-
-    #[test]
-    fn exp_is_within_one_unit_in_the_last_place() {
-        for x in floats() {
-            let (actual, exact) = (exp(x), num_traits::Float::exp(f64::from(x)) as f32);
-            let close = actual.to_bits().abs_diff(exact.to_bits()) <= 1;
-            assert!(if x.is_nan() { actual.is_nan() } else { close }, "{x:e}: {actual:e}");
-        }
-        assert_eq!([0.0, f32::NEG_INFINITY, f32::INFINITY].map(exp), [1.0, 0.0, f32::INFINITY]);
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod math;
 mod number;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
+mod order;
 mod padding;
 mod table;
 #[cfg(test)]
@@ -16,10 +17,12 @@ mod tests;
 
 use core::marker::PhantomData;
 
-pub use arithmetic::{Arithmetic, BinaryOp, Comparison, UnaryOp};
+pub use arithmetic::{Arithmetic, Body, Whole, round_to_odd};
 pub use dtype::{ArrayType, Class, DType, FieldType, Form, ScalarType, StructType};
 pub use mask::Mask;
+pub use math::Real;
 pub use number::{Bits, Float, Integer, Number, Scalar};
+pub use order::Keyed;
 pub use padding::padding_after;
 pub(crate) use table::match_dtype;
 pub use table::{dtype_rows, for_each_dtype};

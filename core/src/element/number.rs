@@ -2,12 +2,12 @@
 
 use core::fmt::{Debug, Display};
 
-use super::{Arithmetic, DType, Element, for_each_dtype};
+use super::{Arithmetic, DType, Element, Keyed, for_each_dtype};
 
 /// A number or a [`Mask`](crate::Mask): an element that can be cast and compared.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a number or a `Mask`")]
-pub trait Scalar: Element + Arithmetic + PartialOrd + Default + Debug + Display {
-    /// Converts as `as` does, and to `f16` and `bf16` through `f32`. Non-zero is a true mask.
+pub trait Scalar: Element + Arithmetic + Keyed + PartialOrd + Default + Debug + Display {
+    /// Converts as `as` does. To `f16` and `bf16` it rounds once, and non-zero is a true mask.
     #[inline(always)]
     fn cast<U: Scalar>(self) -> U {
         self.convert()

@@ -2,8 +2,10 @@
 
 use super::simd::vectorised;
 use crate::Result;
-use crate::element::{Arithmetic, BinaryOp, Number, Scalar};
+use crate::element::{Number, Scalar};
 use crate::layout::Region;
+use crate::ops::map::Kind;
+use crate::ops::map::kinds::{Add, Mul};
 use crate::shape::{MAX_RANK, each_axis};
 
 /// One matrix of a batch.
@@ -73,7 +75,7 @@ pub unsafe fn matmul<T: Number>(
 /// `sum + a * b`, in the accumulator's type.
 #[inline(always)]
 fn add_product<T: Number>(sum: T::Accumulator, a: T, b: T) -> T::Accumulator {
-    sum.binary(BinaryOp::Add, a.cast::<T::Accumulator>().binary(BinaryOp::Mul, b.cast()))
+    Add::of(sum, Mul::of(a.cast::<T::Accumulator>(), b.cast()))
 }
 
 /// Computes a whole row of at most [`SMALL`] elements at a time, which suits vectors.

@@ -1,151 +1,143 @@
 //! The host's loops.
 
-mod direct;
+pub mod direct;
+mod fold;
+mod formula;
 #[cfg(feature = "alloc")]
 mod gemm;
+mod index;
+pub mod loops;
 mod matmul;
 mod mover;
 mod operand;
+mod registers;
 mod rows;
-mod simd;
+pub mod simd;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tiled;
 
 pub(crate) use direct::count;
+pub use fold::Folder;
+use formula::Formula;
+pub use loops::Loop;
 use mover::Mover;
-use operand::{Inputs, Operand};
-use tiled::{Folder, MAX_ELEMENT, Program};
+use operand::Operand;
+use registers::Allotment;
+pub use tiled::MAX_ELEMENT;
 
-use crate::element::{Element, Integer, Number, Scalar};
+use crate::element::{Integer, Number, Scalar};
 use crate::layout::Region;
-use crate::ops::lower::{AxisMap, Node};
-use crate::ops::space::{Reducer, Space};
-use crate::shape::Extents;
-use crate::{Host, Result};
+use crate::program::{AxisSet, FUSED_INPUTS, Id, Input, Job, Source, Target, Work};
+use crate::{Host, MAX_RANK, Result, Space};
 
 /// Whether the target has caches to tile for, and a stack with room for a tile.
-const TILES: bool = !cfg!(any(target_os = "none", target_os = "cuda", target_os = "espidf"));
+pub const TILES: bool = !cfg!(any(target_os = "none", target_os = "cuda", target_os = "espidf"));
 
-/// The most elements that are visited one at a time, in code that is inlined.
-const SMALL: usize = 32;
+/// The most elements that are visited one at a time, because a plan would take longer.
+const FEW: usize = 32;
 
-/// The inputs of a node, in a nest of this rank.
-macro_rules! lower {
-    ($inputs:ident = $node:expr, $rank:expr) => {
-        let mut $inputs = Inputs::new();
-        $node.lower(&AxisMap::identity($rank), &mut $inputs);
-        let $inputs = $inputs.as_mut_slice();
-    };
-}
-
-/// Whether to cut an operation into tiles, given the size of the elements that it stages.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn is_tiled<N: Node>(extents: &[usize], inputs: &[Operand]) -> bool {
-    let (mut largest, mut at) = (size_of::<N::Element>(), 0);
-    while at < N::INPUTS {
-        largest = largest.max(inputs[at].size);
-        at += 1;
+/// # Safety
+///
+/// Both have these extents and one element type, are borrowed as they are used, and lie apart.
+#[inline]
+unsafe fn copy(to: &Operand, extents: &[usize], from: Operand) {
+    // SAFETY: the caller's promise, and there is something to copy.
+    unsafe {
+        if count(extents) * to.size == 0 {
+        } else if count(extents) <= FEW {
+            direct::copy(to, extents, &from);
+        } else if TILES {
+            tiled::assign(to, extents, &mut [from], None);
+        } else {
+            Mover::new(to.size, extents, to.strides, from.strides).run(to.address, from.address);
+        }
     }
-    TILES && count(extents) > SMALL && size_of::<N::Element>() > 0 && largest <= MAX_ELEMENT
 }
 
-// These two take copies and lower the node again. If a caller's own values escaped to them, they
-// would have to stay in memory, and a small constant shape would not fold away.
-
-/// `Space::assign`, if [`is_tiled`].
-#[inline(never)]
-unsafe fn assign_in_tiles<N: Node<Memory = Host>>(target: Region<()>, node: N) {
-    lower!(inputs = node, target.extents.len());
-    // SAFETY: the contract is the caller's, and `is_tiled` keeps out what tiles do not take.
-    unsafe { tiled::assign(&Operand::of(&target), &target.extents, inputs, Program::of(&node)) }
+/// The tensor whose elements are the value `id`, unless that is the target.
+fn copied<'a>(job: &Job<'a, ()>, id: Id) -> Option<&'a Input<()>> {
+    job.program.input(id).filter(|input| input.handle.is_some() && !input.is_target)
 }
 
-/// `Space::reduce`, if [`is_tiled`].
-#[inline(never)]
-unsafe fn reduce_in_tiles<N: Node<Memory = Host, Element: Scalar>, R: Reducer<N::Element>>(
-    target: Region<()>,
-    extents: Extents,
-    node: N,
-) {
-    lower!(inputs = node, extents.len());
-    let folder = const { &Folder::new(R::KIND, N::Element::DTYPE) };
-    let folder = Folder::native(R::KIND, N::Element::DTYPE).unwrap_or(folder);
-    let target = (&Operand::of(&target), &*target.extents);
-    // SAFETY: the contract is the caller's, and `is_tiled` keeps out what tiles do not take.
-    unsafe { tiled::reduce(target, &extents, inputs, Program::of(&node), (folder, R::KIND)) }
+/// Runs a job with at most one fold, at its root, in tiles. False if they do not take it.
+fn in_tiles(job: &Job<'_, ()>) -> bool {
+    let (program, stage) = (job.program, job.program.stage(job.root));
+    let value = if stage.is_some() { program.value(job.root).args()[0] } else { job.root };
+    let (mut inputs, mut count, mut in_place) =
+        ([const { core::mem::MaybeUninit::uninit() }; FUSED_INPUTS], 0, false);
+    for (_, input) in job.inputs() {
+        let Some(slot) = inputs.get_mut(count).filter(|_| input.dtype.size() <= MAX_ELEMENT) else {
+            return false;
+        };
+        slot.write(Operand::from(input));
+        (count, in_place) = (count + 1, in_place || input.is_target);
+    }
+    // SAFETY: the loop wrote that many.
+    let inputs = unsafe { inputs[..count].assume_init_mut() };
+    // A reduction's tiles are finished one by one, while others may still read the target.
+    if job.target.dtype.size() > MAX_ELEMENT || in_place && stage.is_some() {
+        return false;
+    }
+
+    let fused = program.fused.as_ref().filter(|fused| fused.value == value);
+    let (fused, allotment) = (fused.map(|fused| Formula::fused(fused, in_place)), &mut None);
+    let formula = match fused {
+        _ if copied(job, value).is_some() => None,
+        Some(fused) if !program.repeats => Some(fused),
+        _ => {
+            let live = program.needs([value].into_iter().collect(), |_| true);
+            let allotment =
+                allotment.insert(Allotment::new(program, live, formula::varying(program, &live)));
+            let Some(formula) = Formula::stepwise(allotment, value, in_place).or(fused) else {
+                return false;
+            };
+            Some(formula)
+        }
+    };
+    let target = Operand::of(job.target);
+    // SAFETY: the job vouches for the operands, the formula is that of its value, and no element
+    // is too large.
+    unsafe {
+        match stage.and_then(|stage| stage.host) {
+            Some(folder) => {
+                tiled::reduce((&target, &job.target.extents), &job.extents, inputs, formula, folder)
+            }
+            None => tiled::assign(&target, &job.extents, inputs, formula),
+        }
+    }
+    true
 }
 
 // SAFETY: each method writes the target's element at every index, and nothing else.
 unsafe impl Space for Host {
-    const IS_HOST: bool = true;
+    const HOST: Option<()> = Some(());
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn assign<N: Node<Memory = Self>>(
-        _: &'static str,
-        target: &Region<()>,
-        node: &N,
-    ) -> Result<()> {
-        lower!(inputs = node, target.extents.len());
-        // A node hands each value on through the stack, which a large one would overflow.
-        if const { N::IS_COPY && size_of::<N::Element>() > MAX_ELEMENT } {
-            // SAFETY: the only input broadcasts to the target, and is not the target.
-            unsafe { direct::copy(&Operand::of(target), &target.extents, &inputs[0]) };
-            return Ok(());
+    fn evaluate(job: &Job<'_, ()>) -> Result<bool> {
+        match job.work {
+            // SAFETY: the job vouches for both sides, and only the target itself could overlap it.
+            Work::Map if let Some(source) = copied(job, job.root) => unsafe {
+                copy(&Operand::of(job.target), &job.extents, source.into());
+            },
+            Work::Map | Work::Reduce(_) if TILES && in_tiles(job) => {}
+            Work::Map => rows::run(job, AxisSet::first(MAX_RANK))?,
+            Work::Reduce(axes) | Work::Rows(axes) => rows::run(job, axes)?,
         }
-        // SAFETY: the contracts are the same.
-        unsafe {
-            match is_tiled::<N>(&target.extents, inputs) {
-                true => assign_in_tiles(*target, *node),
-                false => direct::assign(&Operand::of(target), &target.extents, node, inputs),
-            }
-        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn copy(_: &'static str, target: &mut Target<'_, ()>, source: Source<'_, ()>) -> Result<()> {
+        target.expect_like(&source);
+        // SAFETY: both are borrowed, with one type and shape.
+        unsafe { copy(&Operand::of(target), &target.extents, Operand::of(&source)) };
         Ok(())
     }
 
     #[inline]
-    unsafe fn copy(_: &'static str, target: &Region<()>, source: &Region<()>) -> Result<()> {
-        let (extents, to, from) = (&*target.extents, Operand::of(target), Operand::of(source));
-        let bytes = count(extents) * to.size;
-        // SAFETY: the contracts are the same, and there is something to copy.
-        unsafe {
-            if bytes == 0 {
-            } else if count(extents) <= SMALL {
-                direct::copy(&to, extents, &from);
-            } else if TILES {
-                tiled::assign(&to, extents, &mut [from], None);
-            } else {
-                Mover::new(to.size, extents, to.strides, from.strides)
-                    .run(to.address, from.address);
-            }
-        }
-        Ok(())
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn reduce<N: Node<Memory = Self, Element: Scalar>, R: Reducer<N::Element>>(
-        _: &'static str,
-        target: &Region<()>,
-        extents: &Extents,
-        node: &N,
-    ) -> Result<()> {
-        lower!(inputs = node, extents.len());
-        // SAFETY: the contracts are the same.
-        unsafe {
-            if is_tiled::<N>(extents, inputs) {
-                reduce_in_tiles::<N, R>(*target, *extents, *node);
-            } else {
-                let target = (&Operand::of(target), &*target.extents);
-                direct::reduce::<N, R>(target, extents, node, inputs);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    unsafe fn read(op: &'static str, target: &Region<()>, source: &Region<()>) -> Result<()> {
-        // SAFETY: the contracts are the same.
-        unsafe { Self::copy(op, target, source) }
+    fn read(op: &'static str, target: &mut Target<'_, ()>, source: Source<'_, ()>) -> Result<()> {
+        Self::copy(op, target, source)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -166,7 +158,7 @@ unsafe impl Space for Host {
         indices: &Region<()>,
     ) -> Result<()> {
         // SAFETY: the contracts are the same.
-        unsafe { rows::gather::<I>(op, target, source, indices) }
+        unsafe { index::gather::<I>(op, target, source, indices) }
     }
 
     unsafe fn max_runs<T: Scalar, I: Integer>(
@@ -176,6 +168,6 @@ unsafe impl Space for Host {
         ids: &Region<()>,
     ) -> Result<()> {
         // SAFETY: the contracts are the same.
-        unsafe { rows::max_runs::<T, I>(target, values, ids) }
+        unsafe { index::max_runs::<T, I>(target, values, ids) }
     }
 }

@@ -1,9 +1,7 @@
 //! The tensors that a loop nest touches, with their types erased.
 
-use core::mem::MaybeUninit;
-
 use crate::layout::{ByteStrides, Region, Walk, simplify};
-use crate::ops::lower::{Input, Lowering, MAX_INPUTS};
+use crate::program::Input;
 use crate::shape::{Extents, MAX_RANK};
 
 /// One number for each axis: a position, or the extents of a tile.
@@ -81,48 +79,23 @@ pub fn advance(index: &mut [usize], extents: &[usize]) -> bool {
     false
 }
 
-/// The inputs of an expression, in the order in which it reads them.
-pub struct Inputs {
-    len: usize,
-    // Not zeroed, which would cost more than a small expression does.
-    items: [MaybeUninit<Operand>; MAX_INPUTS],
-}
-
-impl Inputs {
-    #[inline(always)]
-    pub const fn new() -> Self {
-        Self { len: 0, items: [const { MaybeUninit::uninit() }; MAX_INPUTS] }
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn push(&mut self, operand: Operand) {
-        self.items[self.len].write(operand);
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    pub fn as_mut_slice(&mut self) -> &mut [Operand] {
-        // SAFETY: `push` has written the first `len` items.
-        unsafe { core::slice::from_raw_parts_mut(self.items.as_mut_ptr().cast(), self.len) }
-    }
-}
-
-impl Lowering<()> for Inputs {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn input(&mut self, Input { address, dtype, strides, .. }: Input<()>) {
+impl From<&Input<()>> for Operand {
+    #[inline]
+    fn from(&Input { address, dtype, strides, handle, .. }: &Input<()>) -> Self {
         let (address, size, align) = (address.cast_mut(), dtype.size(), dtype.align());
-        self.push(Operand { address, strides, size, align, is_counter: false });
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn counter(&mut self, steps: ByteStrides) {
-        self.push(Operand::counter(steps));
+        Self { address, strides, size, align, is_counter: handle.is_none() }
     }
 }
 
 /// Runs the planner over `heads`, of which the first leads, and `inputs`. Gives the new extents.
-pub fn plan(extents: &[usize], heads: &mut [Operand], inputs: &mut [Operand]) -> Extents {
-    let (mut walks, count) = ([Walk::default(); MAX_INPUTS + 3], heads.len() + inputs.len());
+///
+/// There are at most `N` of them together.
+pub fn plan<const N: usize>(
+    extents: &[usize],
+    heads: &mut [Operand],
+    inputs: &mut [Operand],
+) -> Extents {
+    let (mut walks, count) = ([Walk::default(); N], heads.len() + inputs.len());
     for (walk, operand) in walks.iter_mut().zip(heads.iter().chain(&*inputs)) {
         walk.strides = operand.strides;
     }

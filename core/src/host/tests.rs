@@ -6,9 +6,10 @@ use std::{format, vec};
 use fastrand::Rng;
 
 use super::operand::{Operand, advance};
-use super::tiled::{self, Folder};
-use crate::backend::Reduction;
-use crate::{DType, MAX_RANK};
+use super::tiled;
+use crate::MAX_RANK;
+use crate::ops::reduce::picks::{Extreme, Locating};
+use crate::ops::reduce::{Fold, Total};
 
 /// Extents with about `count` elements, many of them as short as a pixel's channels.
 fn extents(random: &mut Rng, count: usize) -> Vec<usize> {
@@ -87,13 +88,17 @@ fn reductions_of_bytes_meet_each_element_once() {
         let extents = extents(random, if seed % 50 == 0 { 400_000 } else { 3000 });
         let kept: Vec<_> = extents.iter().map(|&it| if random.bool() { it } else { 1 }).collect();
         let reduced: Vec<_> = extents.iter().zip(&kept).map(|(all, kept)| all / kept).collect();
-        let kind = [Reduction::Sum, Reduction::Min, Reduction::ArgMax][seed as usize % 3];
-        let size = if kind == Reduction::Min { 1 } else { 8 };
+        let kind = ["sum", "min", "argmax"][seed as usize % 3];
+        let size = if kind == "min" { 1 } else { 8 };
         let (source, from) = layout(random, &extents, 1, true);
         let (target, to) = layout(random, &kept, size, false);
-        let folder = Folder::new(kind, DType::U8);
+        let folder = [
+            Total::<u8>::host_loops(),
+            Extreme::<u8, false>::host_loops(),
+            Locating::<u8, true>::host_loops(),
+        ][seed as usize % 3];
         // SAFETY: as above. Results reach the target by a copy of bytes, which needs no alignment.
-        unsafe { tiled::reduce((&to, &kept), &extents, &mut [from], None, (&folder, kind)) };
+        unsafe { tiled::reduce((&to, &kept), &extents, &mut [from], None, folder) };
 
         let case = format!("seed {seed}: {kind:?} of {extents:?} to {kept:?}");
         for_each(&kept, |outer| {
@@ -102,8 +107,8 @@ fn reductions_of_bytes_meet_each_element_once() {
             for_each(&reduced, |inner| values.push(source[position(&source, &lane, inner)]));
             let max = values.iter().max();
             let expected: u64 = match kind {
-                Reduction::Sum => values.iter().map(|&value| u64::from(value)).sum(),
-                Reduction::Min => values.iter().copied().min().unwrap().into(),
+                "sum" => values.iter().map(|&value| u64::from(value)).sum(),
+                "min" => values.iter().copied().min().unwrap().into(),
                 _ => values.iter().position(|value| Some(value) == max).unwrap() as u64,
             };
             let actual = &target[position(&target, &to, outer)..][..size];

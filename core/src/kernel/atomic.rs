@@ -135,8 +135,8 @@ macro_rules! floats {
                     <$bits>::exchange(at.cast(), current.to_bits(), new.to_bits())
                         .map(Self::from_bits)
                         .map_err(Self::from_bits);
-                min(at, value) -> Self = Atomic::new(at).update(|old| old.binary(Min, value));
-                max(at, value) -> Self = Atomic::new(at).update(|old| old.binary(Max, value));
+                min(at, value) -> Self = Atomic::new(at).update(|old| Minimum::of(old, value));
+                max(at, value) -> Self = Atomic::new(at).update(|old| Maximum::of(old, value));
             }
             #[cfg(not(target_arch = "nvptx64"))]
             operations!(add(at, value) -> Self = Atomic::new(at).update(|old| old + value););
@@ -153,7 +153,8 @@ macro_rules! floats {
 #[cfg(target_has_atomic = "32")]
 mod narrow {
     use super::*;
-    use crate::element::{Arithmetic, BinaryOp::*};
+    use crate::ops::map::Kind;
+    use crate::ops::map::kinds::{Maximum, Minimum};
 
     integers!(i32: AtomicI32, u32: AtomicU32);
     floats!(f32: u32, reg32, "atom.add.f32 {}, [{}], {};");
@@ -163,7 +164,8 @@ mod narrow {
 #[cfg(all(target_has_atomic = "64", target_pointer_width = "64"))]
 mod wide {
     use super::*;
-    use crate::element::{Arithmetic, BinaryOp::*};
+    use crate::ops::map::Kind;
+    use crate::ops::map::kinds::{Maximum, Minimum};
 
     integers!(i64: AtomicI64, u64: AtomicU64);
     floats!(f64: u64, reg64, "atom.add.f64 {}, [{}], {};");

@@ -33,6 +33,13 @@ impl<H> Region<H> {
         self.extents.iter().product()
     }
 
+    /// The same elements with another handle.
+    #[inline(always)]
+    pub fn with_handle<To>(&self, handle: To) -> Region<To> {
+        let Self { address, dtype, extents, strides, .. } = *self;
+        Region { address, dtype, extents, strides, handle }
+    }
+
     /// The extents and strides, for a view operation.
     #[inline]
     pub fn geometry(&self) -> Geometry {

@@ -2,13 +2,14 @@
 
 use core::marker::PhantomData;
 
-use super::lazy::pair;
-use super::lower::Node;
-use super::node::{
-    self, Binary, Cast, Compare, Constant, Map, Pair, Permuted, Select, Stretched, Unary, Zip,
+use super::lazy::{Joining, binary, is_tiny};
+use super::map::{Call, Convert, Mapping, Zipping, function_rows, kinds};
+use super::node::{Binary, Node, Permuted, Select, Stretched, Unary};
+use super::reduce::{
+    self, IsMask, OnRows, Over, Reducer, Softmax, axis_set, reducers, reduction_rows, result_type,
 };
-use super::space::Reducer;
-use super::{Lazy, Operand, join, reduce, run};
+use super::{Lazy, Operand, join, run};
+use crate::program::{Serial, Target};
 use crate::seal::Seal;
 use crate::shape::position::{Position, number};
 use crate::shape::rules::{self, prove};
@@ -17,8 +18,8 @@ use crate::shape::{
     Transposed,
 };
 use crate::{
-    Element, Extents, Float, Inline, IntoViewMut, Mask, Number, OnHost, Result, Scalar, Shape,
-    Space, Tensor,
+    Element, Extents, Float, Inline, IntoViewMut, Keep, Mask, Number, OnHost, Result, Scalar,
+    Shape, Space, Tensor,
 };
 
 pub(super) type ShapeOf<E> = <E as Expr>::Shape;
@@ -33,56 +34,93 @@ type Shaped<E, S, N> = Lazy<<E as Expr>::Element, S, <E as Expr>::Space, N>;
 type Reduced<E, T, A, P> =
     Result<Tensor<T, <ShapeOf<E> as Reduce<<A as AxisArg>::Key, P>>::Output, <E as Expr>::Space>>;
 
-macro_rules! unary {
-    ($($(#[$doc:meta])* $method:ident $Kind:ident $Bound:ident;)*) => {$(
+/// The shape of `E` with `Unit` on the axes `A`.
+type Kept<E, A, P> = <ShapeOf<E> as Reduce<Keep<<A as AxisArg>::Key>, P>>::Output;
+
+/// The method for a row of the table of functions.
+macro_rules! function {
+    ($(#[$doc:meta])* $method:ident $Kind:ident [$a:ident] $Bound:ident -> $T:ty) => {
         $(#[$doc])*
         #[inline(always)]
-        fn $method(self) -> Then<Self, Self::Element, Unary<node::$Kind, Self::Node>>
+        fn $method(self) -> Then<Self, $T, Unary<Call<kinds::$Kind, Self::Element>, Self::Node>>
         where
             Self::Element: $Bound,
         {
-            Lazy::new(Unary(self.into_node(), node::$Kind))
+            Lazy::new(Unary(Call::NEW, self.into_node()))
         }
-    )*};
-}
-
-macro_rules! binary {
-    ($($(#[$doc:meta])* $method:ident $Node:ident $Kind:ident $Bound:ident -> $T:ty;)*) => {$(
+    };
+    ($(#[$doc:meta])* $method:ident $Kind:ident [$a:ident $b:ident] $Bound:ident -> $T:ty) => {
         $(#[$doc])*
         #[inline(always)]
         fn $method<B: Operand<Self::Element, Self::Space>>(
             self,
             other: B,
-        ) -> Lazy<$T, Joined<Self::Shape, B::Shape>, Self::Space, $Node<node::$Kind, Self::Node, B::Node>>
+        ) -> Lazy<$T, Joined<Self::Shape, B::Shape>, Self::Space, Joining<kinds::$Kind, Self::Node, B::Node>>
         where
             Self::Element: $Bound,
             Self::Shape: Broadcast<B::Shape>,
         {
             const { prove(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE)) };
-            Lazy::new($Node(pair(self.lazy(), other), node::$Kind))
+            Lazy::new(binary(Call::NEW, self.lazy(), other))
         }
-    )*};
+    };
+    ($(#[$doc:meta])* $method:ident $Kind:ident $arguments:tt $Bound:ident) => {
+        function!($(#[$doc])* $method $Kind $arguments $Bound -> Self::Element);
+    };
+}
+
+macro_rules! functions {
+    (operators $operators:tt methods {$(
+        $(#[$doc:meta])*
+        $method:ident $Kind:ident($($argument:ident),+) $(-> $Test:ident)?: $Bound:ident $bodies:tt
+    )*}) => {
+        $(function!($(#[$doc])* $method $Kind [$($argument)+] $Bound $(-> $Test)?);)*
+    };
 }
 
 macro_rules! reductions {
-    ($($(#[$doc:meta])* $method:ident $Reducer:ident -> $T:ty, [$($bound:tt)*];)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $method:ident $Reducer:ident: $Bound:ident -> $Result:ident = $Recipe:ty $(, $picks:ident)?;
+    )*) => {$(
         $(#[$doc])*
         #[inline]
-        fn $method<A: AxisArg, P>(self, axes: A) -> Reduced<Self, $T, A, P>
+        fn $method<A: AxisArg, P>(self, axes: A) -> Reduced<Self, result_type!($Result, Self::Element), A, P>
         where
-            $($bound)*,
+            Self::Element: $Bound,
             Self::Shape: Reduce<A::Key, P>,
         {
-            const { prove(reduce::rule::<Self::Node, Self::Shape, A::Key, P>()) };
-            reduce::to_new::<_, _, reduce::$Reducer, Self::Shape, A, P>(&self.into_node(), axes)
+            const { prove(reduce::rule::<Self::Shape, A::Key, P>()) };
+            const { prove(run::rule::<Self::Node>()) };
+            let axes = axis_set::<Self::Shape, A::Key, P>(axes);
+            reduce::to_new::<reducers::$Reducer, _, Self::Shape, _>(self.into_node(), axes)
         }
     )*};
 }
 
-/// A lazy elementwise computation: a [`View`](crate::View), a reference to a tensor, or a [`Lazy`]
+macro_rules! softmaxes {
+    ($($(#[$doc:meta])* $method:ident $log:literal;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method<A: AxisArg, P>(
+            self,
+            axes: A,
+        ) -> Then<Self, Self::Element, OnRows<Softmax<Self::Element, $log>, Self::Node>>
+        where
+            Self::Element: Float,
+            Self::Shape: Reduce<Keep<A::Key>, P>,
+        {
+            const { prove(reduce::rule::<Self::Shape, Keep<A::Key>, P>()) };
+            Lazy::new(OnRows::new(self.into_node(), axis_set::<Self::Shape, Keep<A::Key>, P>(axes)))
+        }
+    )*};
+}
+
+/// A lazy computation: a [`View`](crate::View), a reference to a tensor, or a [`Lazy`]
 /// that was built from those.
 ///
-/// Operators and the elementwise methods only build a formula. [`eval`](Self::eval), a destination's
+/// Operators, the elementwise methods and [`over`](Self::over) only build a formula.
+/// [`eval`](Self::eval), a destination's
 /// `assign` or a reduction runs it in one pass, on a GPU as one kernel. That call also reports
 /// run-time extents that do not match.
 ///
@@ -93,9 +131,8 @@ macro_rules! reductions {
 ///     x: View<T, S, L, M>,
 /// ) -> tenspan::Result<Tensor<T, S, M>> {
 ///     let x = x.cast::<T::Accumulator>();
-///     let max = x.max(Keep(Last))?;
-///     let e = (x - &max).exp();
-///     (e / &e.sum(Keep(Last))?).cast().eval()
+///     let e = (x - x.over(Last).max()).exp();
+///     (e / e.over(Last).sum()).cast().eval()
 /// }
 /// assert_eq!(softmax(Tensor::vector([3.0f32, 3.0]).view())?.as_slice(), [0.5, 0.5]);
 /// # Ok::<(), tenspan::Error>(())
@@ -172,75 +209,16 @@ pub trait Expr: Copy {
         run::item(&self.into_node())
     }
 
-    /// Converts each value as `as` does, and to `f16` and `bf16` through `f32`.
+    /// Converts each value as `as` does. To `f16` and `bf16` it rounds once, to the nearest.
     #[inline(always)]
-    fn cast<U: Scalar>(self) -> Then<Self, U, Cast<U, Self::Node>>
+    fn cast<U: Scalar>(self) -> Then<Self, U, Unary<Convert<Self::Element, U>, Self::Node>>
     where
         Self::Element: Scalar,
     {
-        Lazy::new(Cast(self.into_node(), PhantomData))
+        Lazy::new(Unary(Convert::NEW, self.into_node()))
     }
 
-    unary! {
-        /// The absolute value. The lowest signed integer stays as it is.
-        abs Abs Number;
-        /// The square root.
-        sqrt Sqrt Float;
-        /// `e` to the power of each value.
-        exp Exp Float;
-        /// The natural logarithm.
-        ln Ln Float;
-        /// The hyperbolic tangent.
-        tanh Tanh Float;
-        /// `1 / (1 + exp(-x))`.
-        sigmoid Sigmoid Float;
-        /// The sine of radians.
-        sin Sin Float;
-        /// The cosine of radians.
-        cos Cos Float;
-        /// Rounds down.
-        floor Floor Float;
-        /// Rounds up.
-        ceil Ceil Float;
-        /// Rounds to the nearest whole number, and halves away from zero.
-        round Round Float;
-    }
-
-    /// `1 / x`.
-    #[inline(always)]
-    fn recip(
-        self,
-    ) -> Then<
-        Self,
-        Self::Element,
-        Binary<node::Div, Constant<Self::Element, Self::Space>, Self::Node>,
-    >
-    where
-        Self::Element: Float,
-    {
-        Lazy::new(Binary(pair(Self::Element::of(1.0), self.lazy()), node::Div))
-    }
-
-    binary! {
-        /// Each value to the power of `other`.
-        pow Binary Pow Float -> Self::Element;
-        /// The smaller of each pair. NaN wins.
-        minimum Binary Min Scalar -> Self::Element;
-        /// The larger of each pair. NaN wins.
-        maximum Binary Max Scalar -> Self::Element;
-        /// `==` on each pair.
-        equal Compare Eq Scalar -> Mask;
-        /// `!=` on each pair.
-        not_equal Compare Ne Scalar -> Mask;
-        /// `<` on each pair.
-        less Compare Lt Scalar -> Mask;
-        /// `<=` on each pair.
-        less_equal Compare Le Scalar -> Mask;
-        /// `>` on each pair.
-        greater Compare Gt Scalar -> Mask;
-        /// `>=` on each pair.
-        greater_equal Compare Ge Scalar -> Mask;
-    }
+    function_rows!(functions);
 
     /// `maximum(low)` and then `minimum(high)`. NaN stays NaN.
     #[inline(always)]
@@ -252,18 +230,23 @@ pub trait Expr: Copy {
     ) -> Shaped<
         Self,
         Joined<Joined<Self::Shape, A::Shape>, B::Shape>,
-        Binary<node::Min, Binary<node::Max, Self::Node, A::Node>, B::Node>,
+        Binary<
+            Call<kinds::Minimum, Self::Element>,
+            Joining<kinds::Maximum, Self::Node, A::Node>,
+            B::Node,
+        >,
     >
     where
         Self::Element: Scalar,
         Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
     {
         const { prove(rules::three_operands::<Self::Shape, A::Shape, B::Shape>()) };
-        let raised = Shaped::<Self, Joined<Self::Shape, A::Shape>, _>::new(Binary(
-            pair(self.lazy(), low),
-            node::Max,
+        let raised = Shaped::<Self, Joined<Self::Shape, A::Shape>, _>::new(binary(
+            Call::NEW,
+            self.lazy(),
+            low,
         ));
-        Lazy::new(Binary(pair(raised, high), node::Min))
+        Lazy::new(binary(Call::NEW, raised, high))
     }
 
     /// `yes` where this mask is true, and `no` elsewhere. They may have any element type.
@@ -292,9 +275,13 @@ pub trait Expr: Copy {
         Self::Shape: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
     {
         const { prove(rules::three_operands::<Self::Shape, A::Shape, B::Shape>()) };
-        let units =
-            const { [Joined::<Self::Shape, A::Shape>::OUTLINE.units(), B::Shape::OUTLINE.units()] };
-        Lazy::new(Select(Pair { left: pair(self.lazy(), yes), right: no.operand(), units }))
+        let units = const {
+            let first = [Self::Shape::OUTLINE.units(), A::Shape::OUTLINE.units()];
+            [first, [Joined::<Self::Shape, A::Shape>::OUTLINE.units(), B::Shape::OUTLINE.units()]]
+        };
+        let serial = || Serial::unless(const { is_tiny::<Self::Node, Self::Shape>() });
+        let (yes, no) = (yes.operand(serial), no.operand(serial));
+        Lazy::new(Select { mask: self.into_node(), yes, no, units })
     }
 
     /// Applies a closure to each value, on the host, in no stated order and maybe on many threads.
@@ -302,11 +289,12 @@ pub trait Expr: Copy {
     fn map<U: Element, F: Fn(Self::Element) -> U + Copy + Sync>(
         self,
         f: F,
-    ) -> Then<Self, U, Map<F, Self::Node>>
+    ) -> Then<Self, U, Unary<Mapping<F, Self::Element, U>, Self::Node>>
     where
         Self::Space: OnHost,
     {
-        Lazy::new(Map(self.into_node(), f))
+        let serial = Serial::unless(const { is_tiny::<Self::Node, Self::Shape>() });
+        Lazy::new(Unary(Mapping(f, serial, PhantomData), self.into_node()))
     }
 
     /// As [`map`](Self::map), for each pair. The element types may differ.
@@ -319,13 +307,24 @@ pub trait Expr: Copy {
         self,
         other: B,
         f: F,
-    ) -> Lazy<U, Joined<Self::Shape, B::Shape>, Self::Space, Zip<F, Self::Node, B::Node>>
+    ) -> Lazy<
+        U,
+        Joined<Self::Shape, B::Shape>,
+        Self::Space,
+        Binary<Zipping<F, Self::Element, B::Element, U>, Self::Node, B::Node>,
+    >
     where
         Self::Space: OnHost,
         Self::Shape: Broadcast<B::Shape>,
     {
         const { prove(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE)) };
-        Lazy::new(Zip(pair(self.lazy(), other.lazy()), f))
+        let are_tiny =
+            const { is_tiny::<Self::Node, Self::Shape>() && is_tiny::<B::Node, B::Shape>() };
+        Lazy::new(binary(
+            Zipping(f, Serial::unless(are_tiny), PhantomData),
+            self.lazy(),
+            other.lazy(),
+        ))
     }
 
     /// Reorders the axes, as [`Span::permute`](crate::Span::permute) does.
@@ -337,7 +336,13 @@ pub trait Expr: Copy {
     where
         Self::Shape: Permute<O::Key, P>,
     {
-        const { prove(rules::reorder(Self::Shape::ORDER, Self::Shape::OUTLINE, Self::Node::IN_PLACE)) };
+        const {
+            prove(rules::reorder(
+                Self::Shape::ORDER,
+                Self::Shape::OUTLINE,
+                Self::Node::CENSUS.in_place,
+            ))
+        };
         let (fixed, chosen) = (Self::Shape::ORDER, order.chosen());
         let order = Extents::from_fn(Self::Shape::RANK, |at| *fixed.get(at).unwrap_or(&chosen[at]));
         Lazy::new(Permuted { source: self.into_node(), order })
@@ -349,7 +354,7 @@ pub trait Expr: Copy {
     where
         Self::Shape: MinRank<2>,
     {
-        const { prove(rules::reorder(&[], Self::Shape::OUTLINE, Self::Node::IN_PLACE)) };
+        const { prove(rules::reorder(&[], Self::Shape::OUTLINE, Self::Node::CENSUS.in_place)) };
         let mut order = Extents::from_fn(Self::Shape::RANK, |axis| axis);
         order.swap(Self::Shape::RANK - 2, Self::Shape::RANK - 1);
         Lazy::new(Permuted { source: self.into_node(), order })
@@ -401,28 +406,46 @@ pub trait Expr: Copy {
         join::two(
             number::<At<Self::Shape, B::Shape, A, P>>(axis),
             &self.into_node(),
-            &other.operand(),
+            &other.operand(Serial::none),
+            Self::Shape::RANK,
         )
     }
 
-    reductions! {
-        /// The sum, in the accumulator type. The sum of nothing is 0.
-        sum Sum -> <Self::Element as Number>::Accumulator, [Self::Element: Number];
-        /// The mean, in the accumulator type. The mean of nothing is NaN.
-        mean Mean -> <Self::Element as Number>::Accumulator, [Self::Element: Float];
-        /// The least value. NaN wins, and an empty axis is an error.
-        min Min -> Self::Element, [Self::Element: Scalar];
-        /// The greatest value. NaN wins, and an empty axis is an error.
-        max Max -> Self::Element, [Self::Element: Scalar];
-        /// The row-major position, among the reduced axes, of the first least value or NaN.
-        argmin ArgMin -> i64, [Self::Element: Scalar];
-        /// The row-major position, among the reduced axes, of the first greatest value or NaN.
-        argmax ArgMax -> i64, [Self::Element: Scalar];
-        /// Whether any value of a mask is true.
-        any Any -> Mask, [Self: Expr<Element = Mask>];
-        /// Whether every value of a mask is true.
-        all All -> Mask, [Self: Expr<Element = Mask>];
+    /// Chooses axes to reduce lazily. The reduction is then a part of an expression, and keeps
+    /// those axes as [`Unit`](crate::Unit).
+    ///
+    /// ```
+    /// use tenspan::prelude::*;
+    ///
+    /// let mut x = Tensor::matrix([[1.0f32, 3.0], [10.0, 30.0]]);
+    /// x.update(|x| (x - x.over(Last).mean()) / x.over(Last).std())?;
+    /// assert_eq!(x.as_slice(), [-1.0, 1.0, -1.0, 1.0]);
+    /// # Ok::<(), tenspan::Error>(())
+    /// ```
+    ///
+    /// Reductions over the same axes run together with the rest of the expression, a row at a time,
+    /// and need no allocator. One over other axes runs first, into a scratch tensor.
+    #[inline(always)]
+    fn over<A: AxisArg, P>(
+        self,
+        axes: A,
+    ) -> Over<Self::Element, Kept<Self, A, P>, Self::Space, Self::Node>
+    where
+        Self::Shape: Reduce<Keep<A::Key>, P>,
+    {
+        const { prove(reduce::rule::<Self::Shape, Keep<A::Key>, P>()) };
+        Over::new(self.into_node(), axis_set::<Self::Shape, Keep<A::Key>, P>(axes))
     }
+
+    softmaxes! {
+        /// `exp(x)` over its sum along `axes`, lazily. It is computed in the accumulator type, and
+        /// no power overflows.
+        softmax false;
+        /// The logarithm of [`softmax`](Self::softmax), which keeps its digits where that is tiny.
+        log_softmax true;
+    }
+
+    reduction_rows!(reductions);
 
     /// Reduces into an existing tensor. On the host it needs no allocator.
     ///
@@ -450,17 +473,19 @@ pub trait Expr: Copy {
         Self::Shape: Reduce<A::Key, P, Output: SameShape<Out::Shape>>,
         Out: IntoViewMut<'a, Element = R::Output, Memory = Self::Space>,
     {
-        const { prove(reduce::rule::<Self::Node, Self::Shape, A::Key, P>()) };
+        const { prove(reduce::rule::<Self::Shape, A::Key, P>()) };
+        const { prove(run::rule::<Self::Node>()) };
         const {
             prove(rules::same(
                 <Self::Shape as Reduce<A::Key, P>>::Output::OUTLINE,
                 Out::Shape::OUTLINE,
             ))
         };
-        reduce::to_view::<_, R, Self::Shape, A, P, _, _>(
-            &self.into_node(),
+        let axes = axis_set::<Self::Shape, A::Key, P>(axes);
+        reduce::to_view::<R, _, Self::Shape>(
+            self.into_node(),
             axes,
-            out.into_view_mut(),
+            Target::of(out.into_view_mut()),
         )
     }
 
@@ -475,6 +500,6 @@ pub trait Expr: Copy {
         Self::Element: Scalar,
     {
         const { prove(run::rule::<Self::Node>()) };
-        reduce::to_value::<_, R>(&self.into_node())
+        reduce::to_value::<R, _, Self::Shape>(self.into_node())
     }
 }

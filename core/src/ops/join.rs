@@ -2,13 +2,16 @@
 
 use super::Expr;
 use super::expr::{NodeOf, ShapeOf};
-use super::lower::Node;
-use super::run::{self, Handle};
-use crate::layout::{Geometry, Region};
+use super::node::{Handle, Node};
+use super::run::{self, Unknown, erased};
+use crate::layout::Geometry;
+use crate::program::{Source, Unwritten};
 use crate::shape::position::number;
 use crate::shape::rules::prove;
 use crate::shape::{AxisArg, DimAt, HasAxis, Inserted, Insertion, Product, Resized};
 use crate::{Const, Dim, Error, Extents, Result, Shape, Space, Tensor};
+
+const CONCAT: &str = "concat";
 
 mod sealed {
     pub trait Sealed {}
@@ -69,20 +72,16 @@ where
     const { prove(run::rule::<NodeOf<All::Part>>()) };
     let axis = number::<<ShapeOf<All::Part> as HasAxis<A::Key, P>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
-    let first = nodes.clone().next().ok_or(Error::NoParts { op: "concat" })?;
-    let total = nodes
-        .clone()
-        .skip(1)
-        .try_fold(first.extents()?, |total, node| extend(axis, total, node.extents()?))?;
-    // SAFETY: the parts' checked extents add up to `total`, so they write all of the new tensor, or
-    // it is dropped.
-    unsafe {
-        let result = run::output("concat", &first, &total)?;
-        nodes
-            .into_iter()
-            .try_fold(0, |start, node| append(&result.region(), axis, start, &node))?;
-        Ok(result)
-    }
+    let first = nodes.clone().next().ok_or(Error::NoParts { op: CONCAT })?;
+    let rank = ShapeOf::<All::Part>::RANK;
+    let (extents, like) = survey(&first, rank)?;
+    let total = (nodes.clone().skip(1))
+        .try_fold(extents, |total, node| extend(axis, total, survey(&node, rank)?.0))?;
+    Unwritten::tensor(CONCAT, like, &total, |target| {
+        let lengths = nodes.map(|node| Ok((survey(&node, rank)?.0[axis], node)));
+        target
+            .in_parts(axis, lengths, |node, part| run::write::<_, Unknown>(CONCAT, part, &node, 0))
+    })
 }
 
 /// A new tensor with one part at each index of a new axis, which is the result's `axis`.
@@ -111,73 +110,59 @@ where
     let axis = number::<<ShapeOf<All::Part> as Insertion<A::Key>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
     let first = nodes.clone().next().ok_or(Error::NoParts { op: OP })?;
-    let left = first.extents()?;
+    let rank = ShapeOf::<All::Part>::RANK;
+    let (left, like) = survey(&first, rank)?;
     for node in nodes.clone() {
-        let right = node.extents()?;
+        let right = survey(&node, rank)?.0;
         if left != right {
             return Err(Error::ShapeMismatch { op: OP, left: left.into(), right: right.into() });
         }
     }
     let mut total = Geometry::row_major(left, 0).insert_axis(axis).extents;
     total[axis] = nodes.len();
-    // SAFETY: each part has the extents of the new tensor at one index of `axis`, and there is one
-    // for each index. So they write all of it, or it is dropped.
-    unsafe {
-        let result = run::output(OP, &first, &total)?;
-        let whole = result.region();
-        for (index, node) in nodes.enumerate() {
-            let part = whole.part(whole.geometry().index_axis(OP, axis, index)?);
-            <All::Part as Expr>::Space::assign(OP, &part, &node)?;
-        }
-        Ok(result)
-    }
+    Unwritten::tensor(OP, like, &total, |target| {
+        target.in_parts(axis, nodes.map(|node| Ok((1, node))), |node, part| {
+            run::write::<_, Unknown>(OP, part.with_unit_axes(left), &node, 0)
+        })
+    })
 }
 
 pub(super) fn two<A, B, S: Shape>(
     axis: usize,
     first: &A,
     second: &B,
+    rank: usize,
 ) -> Result<Tensor<A::Element, S, A::Memory>>
 where
     A: Node<Memory: Space>,
     B: Node<Element = A::Element, Memory = A::Memory>,
 {
-    let total = extend(axis, first.extents()?, second.extents()?)?;
-    // SAFETY: as in `concat`.
-    unsafe {
-        let result = match run::first_handle(first) {
-            Some(_) => run::output("concat", first, &total)?,
-            None => run::output("concat", second, &total)?,
-        };
-        let middle = append(&result.region(), axis, 0, first)?;
-        append(&result.region(), axis, middle, second)?;
-        Ok(result)
+    let (left, right) = (survey(first, rank)?, survey(second, rank)?);
+    let parts = [Ok((left.0[axis], true)), Ok((right.0[axis], false))];
+    Unwritten::tensor(CONCAT, left.1.or(right.1), &extend(axis, left.0, right.0)?, |target| {
+        target.in_parts(axis, parts.into_iter(), |is_first, part| match is_first {
+            true => run::write::<_, Unknown>(CONCAT, part, first, 0),
+            false => run::write::<_, Unknown>(CONCAT, part, second, 0),
+        })
+    })
+}
+
+/// The checked extents of a tree of this rank, and on a device the first tensor that it reads.
+fn survey<N: Node<Memory: Space>>(
+    node: &N,
+    rank: usize,
+) -> Result<(Extents, Option<Source<'_, Handle<N>>>)> {
+    if const { N::Memory::HOST.is_some() } {
+        return Ok((node.extents()?, None));
     }
+    erased::checked(node, rank, |program| Ok((*program.extents(), program.first())))
 }
 
 /// The extents of `left` and then `right` along `axis`. A sum that saturates cannot be allocated.
 fn extend(axis: usize, mut left: Extents, right: Extents) -> Result<Extents> {
     if (0..left.len()).any(|other| other != axis && left[other] != right[other]) {
-        return Err(Error::ShapeMismatch { op: "concat", left: left.into(), right: right.into() });
+        return Err(Error::ShapeMismatch { op: CONCAT, left: left.into(), right: right.into() });
     }
     left[axis] = left[axis].saturating_add(right[axis]);
     Ok(left)
-}
-
-/// Writes `node` from `start` on along `axis`, and returns where it ends.
-///
-/// # Safety
-///
-/// `whole` is a new tensor of the node's type, with the node's extents on every other axis.
-unsafe fn append<N: Node<Memory: Space>>(
-    whole: &Region<Handle<N>>,
-    axis: usize,
-    start: usize,
-    node: &N,
-) -> Result<usize> {
-    let end = start + node.extents()?[axis];
-    let part = whole.part(whole.geometry().slice("concat", axis, start..end)?);
-    // SAFETY: the part has the node's checked extents, and a new tensor overlaps no input.
-    unsafe { N::Memory::assign("concat", &part, node) }?;
-    Ok(end)
 }

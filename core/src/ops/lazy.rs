@@ -4,8 +4,9 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::Expr;
-use super::lower::Node;
-use super::node::{Constant, Leaf, Pair};
+use super::map::Call;
+use super::node::{Binary, Constant, Leaf, Node};
+use crate::program::Serial;
 use crate::seal::Seal;
 use crate::shape::ConstShape;
 use crate::{Element, Host, Inline, Layout, Shape, Space, Tensor, View, ViewMut};
@@ -56,18 +57,33 @@ pub trait Operand<T, M>: Copy {
     type Shape: Shape;
     #[doc(hidden)]
     type Node: Node<Element = T, Memory = M>;
+    /// Only a single value calls `serial`.
     #[doc(hidden)]
-    fn operand(self) -> Self::Node;
+    fn operand(self, serial: impl FnOnce() -> Serial) -> Self::Node;
 }
 
-/// The nodes of two operands.
+/// The function `K` of the nodes `A` and `B`.
+pub(super) type Joining<K, A, B> = Binary<Call<K, <A as Node>::Element>, A, B>;
+
+/// Whether a tree of shape `S` takes only nanoseconds.
+pub(super) const fn is_tiny<N: Node<Memory: Space>, S: Shape>() -> bool {
+    N::Memory::HOST.is_some() && N::CENSUS.folds == 0 && matches!(S::OUTLINE.count(), Some(..=32))
+}
+
+/// The node for a step on two operands.
 #[inline(always)]
-pub(super) fn pair<T, U, M, A: Operand<T, M>, B: Operand<U, M>>(
+pub(super) fn binary<K, T, U, M: Space, A: Operand<T, M>, B: Operand<U, M>>(
+    step: K,
     left: A,
     right: B,
-) -> Pair<A::Node, B::Node> {
+) -> Binary<K, A::Node, B::Node> {
     let units = const { [A::Shape::OUTLINE.units(), B::Shape::OUTLINE.units()] };
-    Pair { left: left.operand(), right: right.operand(), units }
+    let (left, right) = match const { is_tiny::<A::Node, A::Shape>() && is_tiny::<B::Node, B::Shape>() }
+    {
+        true => (left.operand(Serial::none), right.operand(Serial::none)),
+        false => (left.operand(Serial::next), right.operand(Serial::next)),
+    };
+    Binary { step, left, right, units }
 }
 
 #[diagnostic::do_not_recommend]
@@ -77,8 +93,8 @@ impl<T: Element, M: Space> Operand<T, M> for T {
     type Node = Constant<T, M>;
 
     #[inline(always)]
-    fn operand(self) -> Constant<T, M> {
-        Constant(self, PhantomData)
+    fn operand(self, serial: impl FnOnce() -> Serial) -> Constant<T, M> {
+        Constant::new(self, serial())
     }
 }
 
@@ -91,7 +107,7 @@ macro_rules! expressions {
             type Node = $Node;
 
             #[inline(always)]
-            fn operand(self) -> $Node {
+            fn operand(self, _: impl FnOnce() -> Serial) -> $Node {
                 self.into_node()
             }
         }

@@ -1,8 +1,10 @@
 //! The matrix product.
 
 use super::node::Constant;
+use super::run;
 use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
 use crate::memory::Contents;
+use crate::program::{Serial, Target};
 use crate::shape::rules::{self, Verdict, prove};
 use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape, each_axis};
 use crate::{
@@ -149,7 +151,8 @@ unsafe fn multiply<T: Number, M: Space>(
         if crate::host::count(&target.extents) == 0 {
             Ok(())
         } else if a.matrix[1].0 == 0 {
-            M::assign(OP, target, &Constant(T::zero(), core::marker::PhantomData))
+            let zero = Constant::<T, M>::new(T::zero(), Serial::NONE);
+            run::write::<_, run::Unknown>(OP, Target::new(*target), &zero, 0).map(drop)
         } else if batches == 0 {
             M::matmul::<T>(OP, &to.part(0, 1, 0), &a.part(0, 1, 0), &b.part(0, 1, 0))
         } else {

@@ -1,20 +1,18 @@
-//! Expressions, reductions and the host's loops.
+//! The typed operations, with a file or a folder for each family.
 
 mod assign;
 mod expr;
+mod index;
 mod join;
 mod lazy;
-pub mod lower;
+pub mod map;
 mod matmul;
-mod node;
-mod operators;
+pub mod node;
 pub mod reduce;
-mod rows;
-mod run;
+pub mod run;
 pub mod space;
-mod threshold;
 
 pub use expr::Expr;
 pub use join::{Parts, concat, stack};
 pub use lazy::{Lazy, Operand};
-pub use threshold::Threshold;
+pub use map::Threshold;

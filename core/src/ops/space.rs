@@ -3,57 +3,23 @@
 use core::marker::PhantomData;
 
 use super::Lazy;
-use super::lower::Node;
-use super::node::{Cast, Counter};
+use super::map::Convert;
+use super::node::{Counter, Unary};
 use crate::Result;
 use crate::element::{Integer, Number, Scalar};
 use crate::layout::Region;
 use crate::memory::Memory;
-use crate::shape::{Extents, Shape};
-
-/// Which reduction to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reduction {
-    /// Gives the accumulator type.
-    Sum,
-    /// Of floats. Gives the accumulator type, and NaN for no element.
-    Mean,
-    /// Keeps the type. NaN wins.
-    Min,
-    /// Keeps the type. NaN wins.
-    Max,
-    /// Gives the row-major position among the reduced axes, as `i64`. NaN wins, then the first.
-    ArgMin,
-    /// As `ArgMin`.
-    ArgMax,
-    /// Of masks.
-    Any,
-    /// Of masks.
-    All,
-}
-
-/// A reduction that applies to elements of type `T`: one of the types in [`reduce`](crate::reduce).
-///
-/// # Safety
-///
-/// `Output` is the type that `KIND` gives for `T`.
-#[diagnostic::on_unimplemented(message = "the reduction `{Self}` does not apply to `{T}`")]
-pub unsafe trait Reducer<T>: Copy {
-    /// The element type of the result.
-    type Output: Scalar;
-    #[doc(hidden)]
-    const KIND: Reduction;
-}
+use crate::program::{Job, Source, Target};
+use crate::shape::Shape;
 
 /// Memory in which expressions run: [`Host`](crate::Host), or `tenspan_cuda::Device`.
 ///
 /// A function that is generic over `M: Space` runs on either. The items of this trait are an
-/// interface between tenspan's own crates. In all of them, a `target` is borrowed for writing and
-/// may be uninitialised, and every other region and input is borrowed for reading.
+/// interface between tenspan's own crates.
 ///
 /// # Safety
 ///
-/// A method that returns `Ok` has written each element of its target, or has ordered that work
+/// A method that succeeds has written each element of its target, or has ordered that work
 /// before any later use of it. It writes no other byte.
 #[diagnostic::on_unimplemented(
     message = "expressions do not run in `{Self}` memory",
@@ -70,60 +36,35 @@ pub unsafe trait Space: Memory {
     /// # Ok::<(), tenspan::Error>(())
     /// ```
     #[inline]
-    fn arange<T: Number, S: Shape>(shape: S) -> Lazy<T, S, Self, Cast<T, Counter<Self>>> {
-        Lazy::new(Cast(Counter(shape.extents(), PhantomData), PhantomData))
+    fn arange<T: Number, S: Shape>(
+        shape: S,
+    ) -> Lazy<T, S, Self, Unary<Convert<u64, T>, Counter<Self>>> {
+        Lazy::new(Unary(Convert::NEW, Counter(shape.extents(), PhantomData)))
     }
 
-    /// Writes the values of `node` to `target`.
-    ///
-    /// # Safety
-    ///
-    /// `target` has the node's element type, and the node's extents are checked and broadcast to
-    /// it. An input overlaps `target` only if it is `target`, at the same index.
+    /// Runs a job. It may give `false` for [`Work::Rows`](crate::backend::Work) and write nothing,
+    /// and then gets the folds as jobs of their own.
     #[doc(hidden)]
-    unsafe fn assign<N: Node<Memory = Self>>(
-        op: &'static str,
-        target: &Region<Self::Handle>,
-        node: &N,
-    ) -> Result<()>;
+    fn evaluate(job: &Job<'_, Self::Handle>) -> Result<bool>;
 
     /// Copies elements of any type.
     ///
-    /// # Safety
+    /// # Panics
     ///
-    /// The regions have the same element type and extents, and do not overlap.
+    /// Unless both have the same element type and extents.
     #[doc(hidden)]
-    unsafe fn copy(
+    fn copy(
         op: &'static str,
-        target: &Region<Self::Handle>,
-        source: &Region<Self::Handle>,
+        target: &mut Target<'_, Self::Handle>,
+        source: Source<'_, Self::Handle>,
     ) -> Result<()>;
 
-    /// Reduces `node` along the axes on which `target` has extent 1.
-    ///
-    /// # Safety
-    ///
-    /// `extents` are the node's checked extents. `target` holds `R::Output`, has those extents but
-    /// for 1 on the reduced axes, and overlaps no input. A reduction that picks an element has at
-    /// least one to pick from.
+    /// As `copy`, to host memory. It returns when the values are there.
     #[doc(hidden)]
-    unsafe fn reduce<N: Node<Memory = Self, Element: Scalar>, R: Reducer<N::Element>>(
+    fn read(
         op: &'static str,
-        target: &Region<Self::Handle>,
-        extents: &Extents,
-        node: &N,
-    ) -> Result<()>;
-
-    /// Copies to host memory, and returns when the values are there.
-    ///
-    /// # Safety
-    ///
-    /// As for `copy`.
-    #[doc(hidden)]
-    unsafe fn read(
-        op: &'static str,
-        target: &Region<()>,
-        source: &Region<Self::Handle>,
+        target: &mut Target<'_, ()>,
+        source: Source<'_, Self::Handle>,
     ) -> Result<()>;
 
     /// Multiplies `[batch, m, k]` by `[batch, k, n]` into `[batch, m, n]`.
@@ -177,8 +118,7 @@ pub unsafe trait Space: Memory {
         ids: &Region<Self::Handle>,
     ) -> Result<()>;
 
-    /// Whether the memory is the host's, so that a result for the host needs no allocation.
-    /// If so, the handle is `()`.
+    /// The handle of all of this memory, if it is the host's own.
     #[doc(hidden)]
-    const IS_HOST: bool = false;
+    const HOST: Option<Self::Handle> = None;
 }

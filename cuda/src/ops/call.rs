@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::fast::FixedState;
 use smallvec::SmallVec;
-use tenspan::backend::{ByteStrides, Input, Lowering, Reduction, Region, Step, bytes_of};
+use tenspan::backend::{ByteStrides, Id, Input, Job, Op, Region, Twin, Work, bytes_of};
 use tenspan::{DType, Extents, Result, Scalar};
 
-use super::plan::{Base, Code, Launch, PHASES, Placement, Plan, Task};
-use super::program::{CONSTANT_ALIGN, Program, Token, Type};
+use super::formula::{CONSTANT_ALIGN, Formula, Step, Type};
+use super::plan::{Base, Chip, Code, Kind, Launch, PHASES, Placement, Plan, Task};
 use crate::driver::RawStream;
 use crate::error::During;
 use crate::kernel::{Function, Module};
@@ -21,7 +21,7 @@ use crate::stream::lock;
 /// The plans that a GPU keeps. Making one again takes microseconds, and no compiler.
 const KEPT_PLANS: usize = 4096;
 
-/// An operation that is being put together: first its program, then its target.
+/// An operation that is being put together: first its formula, then its target.
 pub(super) struct Call {
     task: Task,
     addresses: SmallVec<[*const u8; 4]>,
@@ -39,10 +39,10 @@ impl Call {
 
     #[inline]
     pub fn windowed(window: Range<usize>) -> Self {
-        let (program, extents, operands) =
-            (Program::default(), Extents::default(), SmallVec::new());
+        let (formula, extents, operands) =
+            (Formula::default(), Extents::default(), SmallVec::new());
         Self {
-            task: Task { program, reduction: None, output: Type::U64, extents, operands },
+            task: Task { formula, kind: Kind::Map, output: Type::U64, extents, operands },
             addresses: SmallVec::new(),
             uses: SmallVec::new(),
             constants: SmallVec::new(),
@@ -63,45 +63,117 @@ impl Call {
     }
 
     #[inline]
-    pub fn push(&mut self, token: Token) {
-        self.task.program.0.push(token);
+    pub fn formula(&mut self) -> &mut Formula {
+        &mut self.task.formula
     }
 
-    /// Adds an operand's place, for an input or a counter.
+    /// Adds an operand's place, for an input, a counter or the output.
     #[inline]
-    pub fn operand(&mut self, address: *const u8, strides: ByteStrides) {
+    fn operand(&mut self, address: *const u8, strides: ByteStrides) {
         self.task.operands.push(Placement { strides, phase: address.addr() % PHASES });
         self.addresses.push(address);
     }
 
-    /// Notes that the program reads this allocation.
+    /// Notes that the formula reads this allocation.
     #[inline]
     pub fn reads(&mut self, handle: Handle) {
         self.uses.push(Use::read(handle));
     }
 
-    /// Pushes the elements of `region`, with other strides.
+    /// Adds the values of type `ty` at an address, with strides and a handle.
     #[inline]
-    pub fn region(&mut self, region: &Region<Handle>, strides: ByteStrides) {
-        let Region { address, dtype, handle, .. } = *region;
-        self.input(Input { address, dtype, strides, handle });
+    pub fn input(
+        &mut self,
+        ty: Type,
+        (address, strides, handle): (*const u8, ByteStrides, Handle),
+    ) -> Id {
+        self.operand(address, strides);
+        self.reads(handle);
+        self.formula().push(Step::Input, ty, &[])
     }
 
-    pub fn scalar<T: Scalar>(&mut self, value: T) {
-        self.constant(T::DTYPE, bytes_of(&value));
+    /// Adds the elements of `region`, with other strides.
+    #[inline]
+    pub fn region(&mut self, region: &Region<Handle>, strides: ByteStrides) -> Id {
+        let (ty, skipped) = self.part(region.dtype);
+        self.input(ty, (region.address.wrapping_add(skipped), strides, region.handle))
+    }
+
+    /// Adds the address that each index would have, as a `u64`.
+    pub fn counter(&mut self, first: *const u8, steps: ByteStrides) -> Id {
+        self.operand(first, steps);
+        self.formula().push(Step::Counter, Type::U64, &[])
+    }
+
+    fn constant(&mut self, dtype: DType, bytes: &[u8]) -> Id {
+        let (ty, skipped) = self.part(dtype);
+        self.constants.extend_from_slice(&bytes[skipped..][..ty.size()]);
+        self.constants.resize(self.constants.len().next_multiple_of(CONSTANT_ALIGN), 0);
+        self.formula().push(Step::Constant, ty, &[])
+    }
+
+    pub fn scalar<T: Scalar>(&mut self, value: T) -> Id {
+        self.constant(T::DTYPE, bytes_of(&value))
+    }
+
+    pub fn cast(&mut self, value: Id, to: DType) -> Id {
+        self.formula().push(Step::Cast, Type::Scalar(to), &[value])
     }
 
     /// Makes the call a reduction along the axes on which its target has extent 1.
-    pub fn reduce(&mut self, reduction: Reduction) {
-        self.task.reduction = Some(reduction);
+    pub fn reduce(&mut self, twin: Twin) {
+        self.task.kind = Kind::Reduce(twin);
     }
 
-    /// Runs the program over `extents`, whose product is from 1 to `isize::MAX`, into `target`.
+    /// Adds the live values of a job, and takes its kind.
+    pub fn job(&mut self, job: &Job<'_, Handle>) {
+        let mut numbers = SmallVec::<[Id; 32]>::from_elem(Id::FIRST, job.root.index() + 1);
+        for id in job.live.iter() {
+            let value = job.program.value(id);
+            let args: SmallVec<[Id; 3]> =
+                value.args().iter().map(|arg| numbers[arg.index()]).collect();
+            let (ty, skipped) = self.part(value.dtype);
+            let step = match value.op {
+                Op::Input(at) => {
+                    let Input { address, strides, handle, .. } =
+                        job.program.inputs()[usize::from(at)];
+                    numbers[id.index()] = match handle {
+                        Some(handle) => {
+                            self.input(ty, (address.wrapping_add(skipped), strides, handle))
+                        }
+                        None => self.counter(address, strides),
+                    };
+                    continue;
+                }
+                Op::Constant => {
+                    numbers[id.index()] =
+                        self.constant(value.dtype, job.constant(id).expect("it is one"));
+                    continue;
+                }
+                Op::Fold(at) => {
+                    let twin = job.program.stages()[usize::from(at)].twin;
+                    match job.work {
+                        Work::Rows(axes) => self.task.kind = Kind::Rows(axes),
+                        Work::Map | Work::Reduce(_) => return self.reduce(twin),
+                    }
+                    Step::Fold(twin)
+                }
+                Op::Apply(function) => Step::Apply(function),
+                Op::Cast => Step::Cast,
+                Op::Select => Step::Select,
+                Op::Closure(_) => unreachable!("only the host takes a closure"),
+            };
+            numbers[id.index()] = self.formula().push(step, ty, &args);
+        }
+    }
+
+    /// Runs the formula over `extents`, whose product is from 1 to `isize::MAX`, into `target`.
+    /// False, with nothing written, for rows whose folds are better run one by one.
     ///
     /// # Safety
     ///
     /// The allocations are alive, and borrowed as they are used. Each input is readable at every
-    /// index, as is each address that the program loads. `target` has these extents or is reduced
+    /// index, as is each address that the formula loads. `target` has these extents or is reduced
     /// into, holds the result's type, and overlaps an input only at the same index.
     #[inline]
     pub unsafe fn run(
@@ -109,7 +181,7 @@ impl Call {
         op: &'static str,
         extents: &Extents,
         target: &Region<Handle>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (ty, skipped) = self.part(target.dtype);
         let mut strides = target.strides;
         for (stride, _) in strides.iter_mut().zip(&*target.extents).filter(|it| *it.1 == 1) {
@@ -137,13 +209,13 @@ impl Call {
         extents: &Extents,
         ty: Type,
         (address, strides, handle): (*mut u8, ByteStrides, Handle),
-    ) -> Result<()> {
+    ) -> Result<bool> {
         (self.task.extents, self.task.output) = (*extents, ty);
         self.operand(address, strides);
         self.uses.push(Use::write(handle));
         // SAFETY: the allocations are alive, and the queue stays in this call.
         let queue = unsafe { Queue::pick(op, &self.uses) }?;
-        let ready = Ready::get(queue.gpu, &self.task)?;
+        let Some(ready) = Ready::get(queue.gpu, &self.task)? else { return Ok(false) };
         let scratch = (ready.scratch > 0).then(|| queue.scratch(op, ready.scratch)).transpose()?;
         self.uses.extend(scratch.as_ref().map(|scratch| Use::write(scratch.handle())));
         let scratch = scratch.as_ref().map_or(std::ptr::null(), |it| it.address().as_ptr());
@@ -156,35 +228,9 @@ impl Call {
                 ready.kernels.iter().try_for_each(|kernel| {
                     kernel.enqueue(op, stream, &self.addresses, scratch, &self.constants)
                 })
-            })
+            })?;
         }
-    }
-}
-
-impl Lowering<Handle> for Call {
-    #[inline]
-    fn input(&mut self, input: Input<Handle>) {
-        let (ty, skipped) = self.part(input.dtype);
-        self.push(Token::Input(ty));
-        self.operand(input.address.wrapping_add(skipped), input.strides);
-        self.reads(input.handle);
-    }
-
-    fn counter(&mut self, steps: ByteStrides) {
-        self.push(Token::Counter);
-        self.operand(std::ptr::null(), steps);
-    }
-
-    fn constant(&mut self, dtype: DType, bytes: &[u8]) {
-        let (ty, skipped) = self.part(dtype);
-        self.push(Token::Constant(ty));
-        self.constants.extend_from_slice(&bytes[skipped..][..ty.size()]);
-        self.constants.resize(self.constants.len().next_multiple_of(CONSTANT_ALIGN), 0);
-    }
-
-    #[inline]
-    fn step(&mut self, step: Step) {
-        self.push(Token::Step(step));
+        Ok(true)
     }
 }
 
@@ -249,24 +295,31 @@ struct Ready {
 }
 
 #[derive(Default)]
-struct Plans(Mutex<HashMap<Task, Arc<Ready>, FixedState>>);
+struct Plans(Mutex<HashMap<Task, Option<Arc<Ready>>, FixedState>>);
 
 impl Ready {
     #[inline]
-    fn get(gpu: &Gpu, task: &Task) -> Result<Arc<Self>> {
+    fn get(gpu: &Gpu, task: &Task) -> Result<Option<Arc<Self>>> {
         let plans = &gpu.cache::<Plans>().0;
         if let Some(ready) = lock(plans).get(task) {
-            return Ok(Arc::clone(ready));
+            return Ok(ready.clone());
         }
-        let plan = Plan::new(task, gpu.properties().multiprocessors as usize);
-        let kernels = plan.launches.into_iter().map(|launch| Kernel::new(gpu, launch));
-        let ready =
-            Arc::new(Self { kernels: kernels.collect::<Result<_>>()?, scratch: plan.scratch });
+        let properties = gpu.properties();
+        let chip = Chip {
+            multiprocessors: properties.multiprocessors as usize,
+            shared: properties.max_shared_per_block_opt_in as usize,
+            has_clusters: properties.compute_capability.0 >= 9,
+        };
+        let compile = |Plan { launches, scratch, .. }| -> Result<_> {
+            let kernels = launches.into_iter().map(|launch| Kernel::new(gpu, launch));
+            Ok(Arc::new(Self { kernels: kernels.collect::<Result<_>>()?, scratch }))
+        };
+        let ready = Plan::new(task, &chip).map(compile).transpose()?;
         let mut plans = lock(plans);
         if plans.len() >= KEPT_PLANS {
             plans.clear();
         }
-        plans.insert(task.clone(), Arc::clone(&ready));
+        plans.insert(task.clone(), ready.clone());
         Ok(ready)
     }
 }

@@ -1,16 +1,16 @@
 //! Expressions, copies and gathers: the operations with one result for each index.
 
-use tenspan::backend::{BinaryOp, ByteStrides, Comparison, Lowering, Reduction, Region, Step};
+use tenspan::backend::{ByteStrides, Function, MINIMUM_OF_U64, Region};
 use tenspan::{DType, Error, Extents, Integer, MAX_RANK, Result};
 
 use super::call::Call;
-use super::program::{Token, Type};
+use super::formula::{Step, Type};
 use crate::storage::{Handle, Queue, Use};
 
 /// The most bytes of an array or a struct that one launch moves, so that they fit in registers.
 const WINDOW: usize = 64;
 
-/// Writes the values of the program that `lower` adds to a call.
+/// Writes the values of the formula that `lower` adds to a call.
 ///
 /// # Safety
 ///
@@ -25,7 +25,7 @@ pub(super) unsafe fn assign(
         let mut call = Call::windowed(start..size.min(start + WINDOW));
         lower(&mut call);
         // SAFETY: the caller's promise.
-        unsafe { call.run(op, &target.extents, target) }
+        unsafe { call.run(op, &target.extents, target) }.map(drop)
     })
 }
 
@@ -73,6 +73,7 @@ impl Words {
         // SAFETY: the words cover exactly the target's elements.
         unsafe {
             call.run_as(op, &self.extents, self.ty, (target.address, self.target, target.handle))
+                .map(drop)
         }
     }
 }
@@ -91,12 +92,10 @@ pub(super) unsafe fn copy(
     }
     let Some(words) = Words::new(target, source, 0, 8) else {
         // SAFETY: the caller's promise.
-        return unsafe { assign(op, target, &|call| call.region(source, source.strides)) };
+        return unsafe { assign(op, target, &|call| _ = call.region(source, source.strides)) };
     };
     let mut call = Call::new();
-    call.push(Token::Input(words.ty));
-    call.operand(source.address, words.source);
-    call.reads(source.handle);
+    call.input(words.ty, (source.address, words.source, source.handle));
     // SAFETY: the words of the source are its elements, and the caller vouches for the rest.
     unsafe { words.run(op, &mut call, target) }
 }
@@ -138,14 +137,13 @@ unsafe fn first_outside(
     }
     let mut call = Call::new();
     // A negative index becomes one of 2^63 or more.
-    call.region(indices, indices.strides);
-    call.step(Step::Cast(DType::U64));
-    call.scalar(rows as u64);
-    call.step(Step::Compare(Comparison::Ge));
-    call.counter(std::array::from_fn(|axis| isize::from(axis == 0)));
-    call.scalar(u64::MAX);
-    call.step(Step::Select);
-    call.reduce(Reduction::Min);
+    let index = call.region(indices, indices.strides);
+    let compared = [call.cast(index, DType::U64), call.scalar(rows as u64)];
+    let is_outside = call.formula().apply(Function::GreaterEqual, &compared);
+    let place = call.counter(std::ptr::null(), std::array::from_fn(|axis| isize::from(axis == 0)));
+    let none = call.scalar(u64::MAX);
+    call.formula().push(Step::Select, Type::U64, &[is_outside, place, none]);
+    call.reduce(MINIMUM_OF_U64);
     let mut first = [0u64];
     // SAFETY: the indices are alive, and the result is one `u64` in new memory, which the reduction
     // writes before the download reads it.
@@ -172,18 +170,16 @@ unsafe fn gather_rows(
 ) -> Result<()> {
     let lower = |call: &mut Call, (ty, skipped): (Type, usize), mut strides: ByteStrides| {
         strides[0] = 0;
-        call.push(Token::Counter);
-        call.operand(source.address.wrapping_add(skipped), strides);
+        let first = call.counter(source.address.wrapping_add(skipped), strides);
         call.reads(source.handle);
-        call.region(indices, indices.strides);
-        call.step(Step::Cast(DType::U64));
-        call.scalar(source.strides[0] as u64);
-        call.step(Step::Binary(BinaryOp::Mul));
-        call.step(Step::Binary(BinaryOp::Add));
-        call.push(Token::Load(ty));
+        let index = call.region(indices, indices.strides);
+        let factors = [call.cast(index, DType::U64), call.scalar(source.strides[0] as u64)];
+        let offset = call.formula().apply(Function::Mul, &factors);
+        let address = call.formula().apply(Function::Add, &[first, offset]);
+        call.formula().push(Step::Load, ty, &[address]);
     };
     let filled = target.count() != 0 && target.dtype.size() != 0;
-    // SAFETY: the program loads, for each element of the target, that element of an indexed row.
+    // SAFETY: the formula loads, for each element of the target, that element of an indexed row.
     unsafe {
         let Some(words) = filled.then(|| Words::new(target, source, 1, 16)).flatten() else {
             return assign(op, target, &|call| {

@@ -2,14 +2,14 @@
 
 use std::ffi::c_int;
 
-use tenspan::backend::{BinaryOp, Lowering, Reduction, Region, Step, packed_size};
+use tenspan::backend::{Class, Function, Region, SUM, packed_size};
 use tenspan::{DType, Extents, MAX_RANK, Result};
 
 use super::call::Call;
 use super::cublas::{Cublas, Matrix, Product};
 use super::elementwise::copy;
+use super::formula::Type;
 use super::plan::padded;
-use super::program::Type;
 use crate::storage::{Allocation, Handle, Queue, Use};
 
 /// # Safety
@@ -32,20 +32,19 @@ pub(super) unsafe fn matmul(
     // The axes are batch, m, n and k.
     let ([l0, l1, l2, ..], [r0, r1, r2, ..]) = (left.strides, right.strides);
     let mut call = Call::new();
-    for (region, strides) in [(left, [l0, l1, 0, l2]), (right, [r0, 0, r2, r1])] {
-        call.region(region, padded(strides));
-        if target.dtype.is(tenspan::backend::Class::HalfFloat) {
-            call.step(Step::Cast(DType::F32));
-        }
-    }
-    call.step(Step::Binary(BinaryOp::Mul));
-    call.reduce(Reduction::Sum);
+    let factors = [(left, [l0, l1, 0, l2]), (right, [r0, 0, r2, r1])].map(|(region, strides)| {
+        let factor = call.region(region, padded(strides));
+        if target.dtype.is(Class::HalfFloat) { call.cast(factor, DType::F32) } else { factor }
+    });
+    call.formula().apply(Function::Mul, &factors);
+    call.reduce(SUM);
     let (extents, ty) = (Extents::from_fn(4, |axis| extents[axis]), Type::Scalar(target.dtype));
     // Stretched operands can ask for more products than the planner can count.
     packed_size(op, extents, 1)?;
     // SAFETY: these strides reach each operand's own elements, and the target's are zero along k.
     // The count fits.
     unsafe { call.run_as(op, &extents, ty, (target.address, target.strides, target.handle)) }
+        .map(drop)
 }
 
 /// The transpose of each matrix of `region` in cuBLAS's terms, if it can read that in place.

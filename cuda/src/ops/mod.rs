@@ -1,21 +1,22 @@
 //! The built-in operations. Each expression becomes one fused kernel.
 //!
-//! A typed expression is lowered into a [`Call`]. All of it but the addresses and the constants is
+//! A job becomes a [`Call`]. All of it but the addresses and the constants is
 //! the key of a cached plan, whose launches specialise the templates in `kernels/`.
 
 mod call;
+mod codegen;
 mod cublas;
 mod elementwise;
+mod formula;
 mod matmul;
 mod plan;
-mod program;
 mod runs;
 #[cfg(test)]
 mod tests;
 
 use call::Call;
-use tenspan::backend::{AxisMap, ByteStrides, Input, Lowering, Node, Reduction, Region, Step};
-use tenspan::{Extents, Integer, MAX_RANK, Number, Reducer, Result, Scalar, Space};
+use tenspan::backend::{Input, Job, Region, Source, Target, Work};
+use tenspan::{Extents, Integer, MAX_RANK, Number, Result, Scalar, Space};
 
 use crate::storage::{Device, Handle};
 use crate::transfer;
@@ -23,49 +24,47 @@ use crate::transfer;
 // SAFETY: each method queues launches that write every element of the target and no other byte,
 // through `Queue::submit`, which orders them before any later use.
 unsafe impl Space for Device {
-    #[inline]
-    unsafe fn assign<N: Node<Memory = Self>>(
-        op: &'static str,
-        target: &Region<Handle>,
-        node: &N,
-    ) -> Result<()> {
-        let axes = AxisMap::identity(target.extents.len());
-        if N::IS_COPY {
-            let mut source = Source(*target);
-            node.lower(&axes, &mut source);
-            // SAFETY: the node's only input has the target's type, and is readable at its extents.
-            return unsafe { elementwise::copy(op, target, &source.0) };
+    fn evaluate(job: &Job<'_, Handle>) -> Result<bool> {
+        let (op, target) = (job.op, &**job.target);
+        let copied = job.program.input(job.root).and_then(|input| Some((input, input.handle?)));
+        // SAFETY: a job vouches for its inputs and its target.
+        unsafe {
+            match (job.work, copied) {
+                (Work::Map, Some((&Input { address, strides, .. }, handle))) => elementwise::copy(
+                    op,
+                    target,
+                    &Region { address: address.cast_mut(), strides, handle, ..*target },
+                )?,
+                (Work::Map, None) => elementwise::assign(op, target, &|call| call.job(job))?,
+                (Work::Reduce(_) | Work::Rows(_), _) => {
+                    let mut call = Call::new();
+                    call.job(job);
+                    return call.run(op, &job.extents, target);
+                }
+            }
         }
-        // SAFETY: the caller's promise, and that of `Node`.
-        unsafe { elementwise::assign(op, target, &|call| node.lower(&axes, call)) }
+        Ok(true)
     }
 
     #[inline]
-    unsafe fn copy(
+    fn copy(
         op: &'static str,
-        target: &Region<Handle>,
-        source: &Region<Handle>,
+        target: &mut Target<'_, Handle>,
+        source: Source<'_, Handle>,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { elementwise::copy(op, target, source) }
+        target.expect_like(&source);
+        // SAFETY: both are borrowed, with one type and shape.
+        unsafe { elementwise::copy(op, target, &source) }
     }
 
-    #[inline]
-    unsafe fn reduce<N: Node<Memory = Self, Element: Scalar>, R: Reducer<N::Element>>(
+    fn read(
         op: &'static str,
-        target: &Region<Handle>,
-        extents: &Extents,
-        node: &N,
+        target: &mut Target<'_, ()>,
+        source: Source<'_, Handle>,
     ) -> Result<()> {
-        let mut call = Call::new();
-        node.lower(&AxisMap::identity(extents.len()), &mut call);
-        // SAFETY: the caller's promise, and that of `Node`.
-        unsafe { reduce(op, target, extents, R::KIND, &mut call) }
-    }
-
-    unsafe fn read(op: &'static str, target: &Region<()>, source: &Region<Handle>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { transfer::copy(op, &transfer::on_host(target), source) }
+        target.expect_like(&source);
+        // SAFETY: both are borrowed, with one type and shape.
+        unsafe { transfer::copy(op, &transfer::on_host(target), &source) }
     }
 
     unsafe fn matmul<T: Number>(
@@ -97,47 +96,6 @@ unsafe impl Space for Device {
         // SAFETY: the caller's promise.
         unsafe { runs::max_runs(op, target, values, ids) }
     }
-}
-
-/// Takes the one input of a node that only copies.
-struct Source(Region<Handle>);
-
-impl Lowering<Handle> for Source {
-    #[inline]
-    fn input(&mut self, Input { address, strides, handle, .. }: Input<Handle>) {
-        self.0 = Region { address: address.cast_mut(), strides, handle, ..self.0 };
-    }
-
-    fn counter(&mut self, _: ByteStrides) {
-        unreachable!("a copy reads a tensor");
-    }
-}
-
-/// # Safety
-///
-/// As for [`Space::reduce`], and `call` holds the node's program.
-unsafe fn reduce(
-    op: &'static str,
-    target: &Region<Handle>,
-    extents: &Extents,
-    reduction: Reduction,
-    call: &mut Call,
-) -> Result<()> {
-    if extents.contains(&0) {
-        let nothing = match reduction {
-            Reduction::Mean => f32::NAN,
-            reduction => u8::from(reduction == Reduction::All).into(),
-        };
-        let fill = |call: &mut Call| {
-            call.scalar(nothing);
-            call.step(Step::Cast(target.dtype));
-        };
-        // SAFETY: the program reads nothing, and gives the target's type.
-        return unsafe { elementwise::assign(op, target, &fill) };
-    }
-    call.reduce(reduction);
-    // SAFETY: the caller's promise.
-    unsafe { call.run(op, extents, target) }
 }
 
 /// Waits for the values at `address`, and copies them.

@@ -4,8 +4,8 @@ use tenspan::backend::Region;
 use tenspan::{Element, MAX_RANK, Result};
 
 use super::call::Kernel;
+use super::formula::Type;
 use super::plan::{Axis, Base, Code, Launch, Operand, WideNest, padded};
-use super::program::Type;
 use crate::storage::{Handle, Queue, Use};
 
 const WARP: usize = 32;

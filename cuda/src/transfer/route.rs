@@ -1,6 +1,6 @@
 //! Chooses how a copy is done: by the host, by one driver call, or with a kernel.
 
-use tenspan::backend::{Contents, Region};
+use tenspan::backend::{Contents, Region, Source, Target};
 use tenspan::{Host, MemoryKind, Result, Space};
 
 use super::pageable;
@@ -74,7 +74,7 @@ pub(super) unsafe fn by_host(op: &'static str, target: &Side, source: &Side) -> 
         handle: (),
     };
     // SAFETY: the caller's promise.
-    unsafe { Host::copy(op, &plain(target), &plain(source)) }
+    unsafe { Host::copy(op, &mut Target::new(plain(target)), Source::new(plain(source))) }
 }
 
 /// # Safety
@@ -82,7 +82,7 @@ pub(super) unsafe fn by_host(op: &'static str, target: &Side, source: &Side) -> 
 /// As for [`copy`], and a kernel of one GPU can reach both sides.
 unsafe fn by_kernel(op: &'static str, target: &Side, source: &Side) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { Device::copy(op, target, source) }
+    unsafe { Device::copy(op, &mut Target::new(*target), Source::new(*source)) }
 }
 
 /// # Safety

@@ -1,6 +1,7 @@
 //! The crate as its users see it. Tests that need a GPU are ignored: run them with `--ignored`.
 
 mod abi;
+mod accuracy;
 mod allocators;
 mod driver;
 mod expressions;

@@ -16,6 +16,7 @@ fn assign_and_the_into_operations_do_not_allocate() -> tenspan::Result<()> {
         out.assign(x.view().transpose())?;
         half.assign((x.view().transpose() * x.at(0) + &x).cast())?;
         out.update(|old| old.exp() - &x)?;
+        out.update(|old| old.softmax(Axis::<0>) - old.over(Axis::<0>).mean())?;
         out.fill(0.0)?;
         x.reduce_into(ArgMax, Axis::<0>, &mut peaks)?;
         x.gather_into(&indices, &mut out)?;

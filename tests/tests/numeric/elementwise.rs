@@ -34,10 +34,10 @@ fn check<T: Scalar, U: Scalar>(
 }
 
 #[test]
-fn casts_follow_as_and_reach_half_floats_through_f32() {
+fn casts_follow_as() {
     agrees!(40, u8: |x| x.cast(), f32::from(x));
     agrees!(40, f32: |x| x.cast(), f16::from_f32(x));
-    agrees!(12, f64: |x| x.cast(), f16::from_f32(x as f32));
+    agrees!(12, f64: |x| x.cast(), x.cast::<f16>());
     agrees!(12, f16: |x| x.cast(), bf16::from_f32(x.to_f32()));
     agrees!(12, bf16: |x| x.cast(), x.to_f32() as i16);
     agrees!(12, f32: |x| x.cast(), x as u8);
@@ -50,11 +50,11 @@ fn casts_follow_as_and_reach_half_floats_through_f32() {
 }
 
 #[test]
-fn integers_wrap_mask_shifts_and_divide_by_zero_to_zero() {
+fn integers_wrap_shift_out_and_divide_by_zero_to_zero() {
     agrees!(40, u8: |x, y| x * y + x - 200, x.wrapping_mul(y).wrapping_add(x).wrapping_sub(200));
     agrees!(12, i8: |x, y| x / y, if y == 0 { 0 } else { x.wrapping_div(y) });
     agrees!(12, i32: |x, y| x % y, if y == 0 { 0 } else { x.wrapping_rem(y) });
-    agrees!(12, i16: |x, y| (x << y) ^ (y >> x), (x << (y & 15)) ^ (y >> (x & 15)));
+    agrees!(12, i16: |x, y| (x << y) ^ (y >> x), x.unbounded_shl(y as u32) ^ y.unbounded_shr(x as u32));
     agrees!(12, u64: |x, y| !x & y | 5, !x & y | 5);
     agrees!(12, i8: |x, y| -x.abs().minimum(y), x.wrapping_abs().min(y).wrapping_neg());
 }
@@ -67,9 +67,14 @@ fn floats_follow_the_standard_library_and_nan_wins() {
     agrees!(12, f16: |x, y| x * y + x, x * y + x);
     agrees!(12, f32: |x| x.clamp(-2.0, 5.0), x.clamp(-2.0, 5.0));
     agrees!(12, f32: |x, y| (x * 0.5).round() + y.floor() * x.ceil(), (x * 0.5).round() + y.floor() * x.ceil());
-    agrees!(12, f64: |x, y| x.abs().sqrt().pow(y) + y.ln(), x.abs().sqrt().powf(y) + y.ln());
-    agrees!(12, f64: |x, y| x.sin() * y.cos() - x.tanh(), x.sin() * y.cos() - x.tanh());
-    agrees!(12, f64: |x, y| x.sigmoid() + y.exp(), 1.0 / (1.0 + (-x).exp()) + y.exp());
+    agrees!(12, f64: |x, y| x.abs().sqrt().pow(y), x.abs().sqrt().powf(y));
+}
+
+#[test]
+fn a_loop_gives_the_bits_of_single_values() {
+    use tenspan::backend::Function::{Cos, Exp, Ln, Sigmoid, Sin, Tanh};
+    agrees!(12, f64: |x, y| x.sin() * y.cos() - x.tanh(), Sin.of(x, x) * Cos.of(y, y) - Tanh.of(x, x));
+    agrees!(12, f64: |x, y| x.sigmoid() + y.exp() - x.ln(), Sigmoid.of(x, x) + Exp.of(y, y) - Ln.of(x, x));
 }
 
 #[test]

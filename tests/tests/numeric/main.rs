@@ -1,8 +1,10 @@
 //! The host's numeric operations, held against naive loops.
 
+mod accuracy;
 mod allocation;
 mod edges;
 mod elementwise;
+mod fused;
 mod generic;
 mod products;
 mod reductions;

@@ -29,7 +29,7 @@ core::cfg_select! {
     }
 }
 
-pub(super) use vectorised;
+pub(crate) use vectorised;
 
 /// The bytes in a cache line.
 pub const LINE: usize = 64;

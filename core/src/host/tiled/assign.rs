@@ -3,15 +3,16 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use super::feed::{Arena, Feeds, PIECE_BYTES, Shuttle, scratch_for};
+use super::feed::{Arena, Feeds, MAX_ELEMENT, PIECE_BYTES, TileCopier, scratch_for};
 use super::grid::{Grid, Order};
-use super::program::Program;
-use super::threads;
-use super::traffic::{Scout, Streamer};
+use super::traffic::{Prefetcher, Streamer};
+use crate::host::FEW;
+use crate::host::formula::Formula;
 use crate::host::mover::Mover;
 use crate::host::operand::{Operand, advance, plan};
-use crate::host::simd;
-use crate::ops::lower::MAX_INPUTS;
+use crate::host::simd::{self, Aligned};
+use crate::host::threads;
+use crate::program::FUSED_INPUTS;
 use crate::shape::MAX_RANK;
 
 /// The most bytes in a tile, over all operands that are staged.
@@ -26,31 +27,35 @@ const LONG_ROW_BYTES: usize = 2 << 10;
 /// The most rows of a transposed input that one sweep of tiles crosses.
 const BAND: usize = 4096;
 
-/// Writes the values of `program` to `target`, or without one copies the only input.
+/// Writes the values of `formula` to `target`, or without one copies the only input.
 ///
 /// # Safety
 ///
-/// As for `Space::assign`, where `inputs` are the program's. No extent is zero, and the target's
-/// elements are not empty. With a program, no element is larger than `MAX_ELEMENT`.
+/// The operands are those of a job, and `inputs` are the formula's. No extent is zero, and the target's
+/// elements are not empty. With a formula, no element is larger than `MAX_ELEMENT`.
 pub unsafe fn assign(
     target: &Operand,
     extents: &[usize],
     inputs: &mut [Operand],
-    program: Option<Program<'_>>,
+    formula: Option<Formula<'_>>,
 ) {
     let count: usize = extents.iter().product();
-    let in_place = program.is_some_and(|program| program.in_place);
+    let in_place = formula.is_some_and(|formula| formula.in_place);
     let streams = simd::STREAMS && !in_place && count * target.size >= Streamer::LEAST_BYTES;
     let is_plain = !streams && !in_place && threads::share(count, 1) >= count;
-    if let Some(program) = program.filter(|_| is_plain && target.is_packed(0, extents))
+    if let Some(formula) = formula.filter(|_| is_plain && target.is_packed(0, extents))
         && inputs.iter().all(|input| input.is_packed(0, extents))
     {
-        let mut runs = [core::ptr::null(); MAX_INPUTS];
+        let mut runs = [core::ptr::null(); FUSED_INPUTS];
         runs.iter_mut().zip(inputs).for_each(|(run, input)| *run = input.address);
         // SAFETY: every operand is one packed run, and none is the target.
-        return unsafe { program.run(&runs, target.address, count) };
+        return unsafe { formula.run(&runs, target.address, count) };
     }
-    if let (None, [source]) = (program, &*inputs)
+    if let Some(formula) = formula.filter(|_| count <= FEW) {
+        // SAFETY: the contract is the same.
+        return unsafe { one_by_one(target, extents, inputs, formula) };
+    }
+    if let (None, [source]) = (formula, &*inputs)
         && (count * target.size <= SMALL_TILE_BYTES
             || target.size >= PIECE_BYTES
             || is_plain && target.is_packed(0, extents) && source.is_packed(0, extents))
@@ -61,7 +66,7 @@ pub unsafe fn assign(
     }
 
     let mut target = [*target];
-    let mut grid = Grid::new(&plan(extents, &mut target, inputs));
+    let mut grid = Grid::new(&plan::<{ FUSED_INPUTS + 3 }>(extents, &mut target, inputs));
     let ([mut target], guide) = (target, guide(&grid, inputs));
     shape_tiles(&mut grid, &target, inputs, guide.map(|at| &inputs[at]), in_place);
     let last = grid.rank - 1;
@@ -70,7 +75,7 @@ pub unsafe fn assign(
         grid.extents[last] = band.min(extent - start);
         grid.block[last] = grid.block[last].min(grid.extents[last]);
         let job =
-            Job { grid, target, inputs, guide: guide.map(|at| &inputs[at]), program, streams };
+            Tiles { grid, target, inputs, guide: guide.map(|at| &inputs[at]), formula, streams };
         let share = threads::share(grid.count(), grid.volume());
         // SAFETY: the band is part of the nest. Tiles write different elements, and read the target
         // only where they write it. A node may be evaluated on several threads.
@@ -82,6 +87,36 @@ pub unsafe fn assign(
         for operand in inputs.iter_mut().chain([&mut target]) {
             let step = operand.strides[last].wrapping_mul(band as isize);
             operand.address = operand.address.wrapping_offset(step);
+        }
+    }
+}
+
+/// [`assign`], with no plan.
+unsafe fn one_by_one(
+    target: &Operand,
+    extents: &[usize],
+    inputs: &[Operand],
+    formula: Formula<'_>,
+) {
+    let (mut runs, mut counters) = ([core::ptr::null(); FUSED_INPUTS], [0u64; FUSED_INPUTS]);
+    let (mut index, mut room) = ([0; MAX_RANK], Aligned([MaybeUninit::uninit(); 2 * MAX_ELEMENT]));
+    let (index, value) =
+        (&mut index[..extents.len()], Arena(&mut room.0).take(target.size, target.align));
+    loop {
+        for ((run, counter), input) in runs.iter_mut().zip(&mut counters).zip(inputs) {
+            *run = input.at(index);
+            if input.is_counter {
+                *counter = run.addr() as u64;
+                *run = core::ptr::from_ref(counter).cast();
+            }
+        }
+        // SAFETY: each run is one element of its input, and the value has room of its own.
+        unsafe {
+            formula.run(&runs, value, 1);
+            target.at(index).copy_from_nonoverlapping(value, target.size);
+        }
+        if !advance(index, extents) {
+            break;
         }
     }
 }
@@ -154,16 +189,16 @@ fn shape_tiles(
 
 type Scratch = [MaybeUninit<u8>; scratch_for(TILE_BYTES)];
 
-struct Job<'a> {
+struct Tiles<'a> {
     grid: Grid,
     target: Operand,
     inputs: &'a [Operand],
     guide: Option<&'a Operand>,
-    program: Option<Program<'a>>,
+    formula: Option<Formula<'a>>,
     streams: bool,
 }
 
-impl Job<'_> {
+impl Tiles<'_> {
     /// Writes these tiles.
     ///
     /// # Safety
@@ -171,24 +206,25 @@ impl Job<'_> {
     /// As for [`assign`].
     #[inline(never)] // Keeps the feeds out of the frames that split the work.
     unsafe fn run(&self, tiles: Range<usize>, scratch: &mut MaybeUninit<Scratch>) {
-        let Self { grid, target, program, .. } = self;
+        let Self { grid, target, formula, .. } = self;
         // SAFETY: the bytes are `MaybeUninit` themselves.
         let mut arena = Arena(unsafe { scratch.assume_init_mut() });
         let mut feeds = Feeds::new(grid, self.inputs);
         feeds.stage(&mut arena);
-        let mut scout = self.guide.and_then(|guide| Scout::new(grid, guide));
+        let mut prefetcher = self.guide.and_then(|guide| Prefetcher::new(grid, guide));
         let mut streamer = Streamer::new();
 
         // Values go straight to the target, or through a piece, or through a tile that is scattered.
         let mut scatter = (!target.is_packed(grid.run, grid.block())).then(|| {
-            let buffer = if program.is_some() { arena.tile(grid, target) } else { feeds.first() };
-            (buffer, Shuttle::new(target, &buffer))
+            let buffer = if formula.is_some() { arena.tile(grid, target) } else { feeds.first() };
+            (buffer, TileCopier::new(target, &buffer))
         });
-        let through_piece = self.streams || program.is_some_and(|program| program.in_place);
+        let through_piece = self.streams || formula.is_some_and(|formula| formula.in_place);
         let piece = arena.take(PIECE_BYTES, target.align);
-        let far = self.streams || scout.is_some();
+        let far = self.streams || prefetcher.is_some();
         // Longer bursts of prefetches would stall.
-        let widest = target.size.max(scout.as_ref().and(self.guide).map_or(0, |guide| guide.size));
+        let widest =
+            target.size.max(prefetcher.as_ref().and(self.guide).map_or(0, |guide| guide.size));
         let piece_len = if far || through_piece { PIECE_BYTES / widest } else { usize::MAX };
 
         let mut next = grid.tile(tiles.start);
@@ -197,16 +233,16 @@ impl Job<'_> {
             next = grid.next(tile);
             let (rows, len) = (&tile.shape[..grid.run], grid.run_len(&tile.shape));
             let row_count: usize = rows.iter().product();
-            if let Some(scout) = &mut scout {
-                scout.aim(&next, row_count * len.div_ceil(piece_len));
+            if let Some(prefetcher) = &mut prefetcher {
+                prefetcher.aim(&next, row_count * len.div_ceil(piece_len));
             }
             // SAFETY: the tile lies in the nest, and each piece in the tile. Each of `to`, `piece`
-            // and `from` is packed and aligned there. A program writes straight to the target only
+            // and `from` is packed and aligned there. A formula writes straight to the target only
             // if no input is the target, and a streamed target is no input.
             unsafe {
                 feeds.load(&tile);
                 let corner = target.at(&tile.origin);
-                let source = if program.is_none() { feeds.first() } else { *target };
+                let source = if formula.is_none() { feeds.first() } else { *target };
                 let sink =
                     scatter.as_ref().map_or(Operand { address: corner, ..*target }, |it| it.0);
                 let mut row = [0; MAX_RANK];
@@ -217,14 +253,14 @@ impl Job<'_> {
                         let part = piece_len.min(len - first);
                         let (skip, bytes) = (first * target.size, part * target.size);
                         let to = sink.at(row).wrapping_add(skip);
-                        scout.iter_mut().for_each(Scout::step);
-                        let from = match program {
+                        prefetcher.iter_mut().for_each(Prefetcher::step);
+                        let from = match formula {
                             None if scatter.is_some() => None,
                             None => Some(source.at(row).add(skip)),
-                            Some(program) => {
+                            Some(formula) => {
                                 let indirect = through_piece && scatter.is_none();
                                 let out = if indirect { piece } else { to };
-                                feeds.evaluate(program, (row, first, part), out);
+                                feeds.evaluate(formula, (row, first, part), out);
                                 indirect.then_some(piece)
                             }
                         };
@@ -237,9 +273,9 @@ impl Job<'_> {
                     }
                     advance(row, rows);
                 }
-                if let Some((buffer, shuttle)) = &mut scatter {
-                    let from = if program.is_some() { buffer.address } else { source.address };
-                    shuttle.run(&tile.shape, corner, from);
+                if let Some((buffer, copier)) = &mut scatter {
+                    let from = if formula.is_some() { buffer.address } else { source.address };
+                    copier.run(&tile.shape, corner, from);
                 }
             }
         }

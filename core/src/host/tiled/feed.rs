@@ -3,12 +3,12 @@
 use core::mem::MaybeUninit;
 
 use super::grid::{Grid, Order, Tile};
-use super::program::Program;
+use crate::host::formula::Formula;
 use crate::host::mover::Mover;
 use crate::host::operand::{Index, Operand, advance, offset};
 use crate::host::simd::LINE;
 use crate::layout::ByteStrides;
-use crate::ops::lower::MAX_INPUTS;
+use crate::program::FUSED_INPUTS;
 use crate::shape::MAX_RANK;
 
 /// The largest element that an expression stages.
@@ -19,7 +19,7 @@ pub const PIECE_BYTES: usize = 1 << 10;
 
 /// The scratch memory for a tile of `bytes` with a quarter of padding, a piece, and aligning each.
 pub const fn scratch_for(bytes: usize) -> usize {
-    bytes / 4 * 5 + PIECE_BYTES + (MAX_INPUTS + 2) * MAX_ELEMENT
+    bytes / 4 * 5 + PIECE_BYTES + (FUSED_INPUTS + 2) * MAX_ELEMENT
 }
 
 /// Hands out parts of the scratch memory.
@@ -57,14 +57,14 @@ impl Arena<'_> {
 }
 
 /// Copies tiles between two sets of strides. It keeps the plans for a whole tile and for an edge.
-pub struct Shuttle {
+pub struct TileCopier {
     size: usize,
     to: ByteStrides,
     from: ByteStrides,
     plans: [Option<(Index, Mover)>; 2],
 }
 
-impl Shuttle {
+impl TileCopier {
     pub fn new(to: &Operand, from: &Operand) -> Self {
         Self { size: to.size, to: to.strides, from: from.strides, plans: [None, None] }
     }
@@ -86,9 +86,9 @@ impl Shuttle {
 }
 
 /// The copy of one input's tile in scratch memory.
-struct Stage {
+struct Staged {
     buffer: Operand,
-    shuttle: Shuttle,
+    copier: TileCopier,
     /// The first element and the shape of what the buffer holds. A stretched input often repeats.
     holds: Option<(*mut u8, Index)>,
 }
@@ -97,10 +97,10 @@ struct Stage {
 pub struct Feeds<'a> {
     grid: &'a Grid,
     inputs: &'a [Operand],
-    stages: [Option<Stage>; MAX_INPUTS],
+    stages: [Option<Staged>; FUSED_INPUTS],
     /// Where each input's tile starts, in the input or in its buffer.
-    starts: [*const u8; MAX_INPUTS],
-    strides: [ByteStrides; MAX_INPUTS],
+    starts: [*const u8; FUSED_INPUTS],
+    strides: [ByteStrides; FUSED_INPUTS],
 }
 
 impl<'a> Feeds<'a> {
@@ -109,9 +109,9 @@ impl<'a> Feeds<'a> {
         Self {
             grid,
             inputs,
-            stages: [const { None }; MAX_INPUTS],
-            starts: [core::ptr::null(); MAX_INPUTS],
-            strides: [[0; MAX_RANK]; MAX_INPUTS],
+            stages: [const { None }; FUSED_INPUTS],
+            starts: [core::ptr::null(); FUSED_INPUTS],
+            strides: [[0; MAX_RANK]; FUSED_INPUTS],
         }
     }
 
@@ -121,8 +121,8 @@ impl<'a> Feeds<'a> {
             self.strides[at] = input.strides;
             if input.size > 0 && !input.is_packed(self.grid.run, self.grid.block()) {
                 let buffer = arena.tile(self.grid, input);
-                let shuttle = Shuttle::new(&buffer, input);
-                self.stages[at] = Some(Stage { buffer, shuttle, holds: None });
+                let copier = TileCopier::new(&buffer, input);
+                self.stages[at] = Some(Staged { buffer, copier, holds: None });
                 self.strides[at] = buffer.strides;
             }
         }
@@ -148,8 +148,10 @@ impl<'a> Feeds<'a> {
             // SAFETY: the buffer has room for any tile, and is apart from every input.
             unsafe {
                 match input.is_counter {
-                    true => count(&stage.buffer, &tile.shape[..rank], first.addr(), &input.strides),
-                    false => stage.shuttle.run(&tile.shape, stage.buffer.address, first),
+                    true => {
+                        count_into(&stage.buffer, &tile.shape[..rank], first.addr(), &input.strides)
+                    }
+                    false => stage.copier.run(&tile.shape, stage.buffer.address, first),
                 }
             }
         }
@@ -164,22 +166,22 @@ impl<'a> Feeds<'a> {
     ///
     /// # Safety
     ///
-    /// The inputs are the program's, a tile is loaded, and those values lie in it. `out` is aligned,
+    /// The inputs are the formula's, a tile is loaded, and those values lie in it. `out` is aligned,
     /// has room for them and overlaps no input.
     #[inline]
     pub unsafe fn evaluate(
         &self,
-        program: &Program<'_>,
+        formula: &Formula<'_>,
         (row, first, len): (&[usize], usize, usize),
         out: *mut u8,
     ) {
-        let mut runs = [core::ptr::null(); MAX_INPUTS];
+        let mut runs = [core::ptr::null(); FUSED_INPUTS];
         for (at, input) in self.inputs.iter().enumerate() {
             let start = self.starts[at].wrapping_offset(offset(row, &self.strides[at]));
             runs[at] = start.wrapping_add(first * input.size);
         }
         // SAFETY: each input is packed along the run, where it lies or in its buffer.
-        unsafe { program.run(&runs, out, len) }
+        unsafe { formula.run(&runs, out, len) }
     }
 }
 
@@ -188,7 +190,7 @@ impl<'a> Feeds<'a> {
 /// # Safety
 ///
 /// `buffer` has room for a box of `u64` of this shape, and is packed along the last axis.
-unsafe fn count(buffer: &Operand, shape: &[usize], first: usize, steps: &ByteStrides) {
+pub unsafe fn count_into(buffer: &Operand, shape: &[usize], first: usize, steps: &ByteStrides) {
     let (&len, outer) = shape.split_last().expect("a grid has an axis");
     let (mut index, step) = ([0; MAX_RANK], steps[outer.len()]);
     loop {

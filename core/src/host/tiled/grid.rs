@@ -28,6 +28,13 @@ impl Order {
         order
     }
 
+    /// `values` for these axes, outermost first, and then `rest`.
+    pub fn arrange<T: Copy>(&self, values: &[T; MAX_RANK], rest: T) -> [T; MAX_RANK] {
+        let mut arranged = [rest; MAX_RANK];
+        arranged.iter_mut().zip(self.iter().rev()).for_each(|(to, axis)| *to = values[axis]);
+        arranged
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
         self.axes[..self.len].iter().map(|&axis| axis.into())
     }

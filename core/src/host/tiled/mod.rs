@@ -5,19 +5,12 @@
 //! compiled for each expression, and everything else here once.
 
 mod assign;
-mod columns;
 mod feed;
-mod fold;
 mod grid;
-mod pick;
-mod program;
 mod reduce;
-mod rows;
-mod threads;
 mod traffic;
 
 pub use assign::assign;
-pub use feed::MAX_ELEMENT;
-pub use fold::Folder;
-pub use program::Program;
+pub use feed::{MAX_ELEMENT, count_into};
+pub use grid::{Grid, Order, Tile};
 pub use reduce::reduce;

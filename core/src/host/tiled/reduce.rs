@@ -6,16 +6,16 @@
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use super::feed::{Arena, Feeds, Shuttle, scratch_for};
-use super::fold::{Batch, Folder, MAX_STATES, States, VECTOR};
+use super::feed::{Arena, Feeds, TileCopier, scratch_for};
 use super::grid::{Grid, Order, Tile};
-use super::program::Program;
-use super::threads;
-use super::traffic::Scout;
+use super::traffic::Prefetcher;
+use crate::host::fold::{Batch, Folder, MAX_STATES, States, VECTOR, positions};
+use crate::host::formula::Formula;
 use crate::host::operand::{Index, Operand, advance, offset, plan};
 use crate::host::simd::Aligned;
+use crate::host::threads;
 use crate::layout::ByteStrides;
-use crate::ops::space::Reduction;
+use crate::program::FUSED_INPUTS;
 use crate::shape::MAX_RANK;
 
 /// The most bytes in a tile of an expression's inputs and values, which stays in the first cache.
@@ -33,18 +33,18 @@ const FAR_BYTES: usize = 8 << 20;
 /// The fewest elements in short rows that are worth joining.
 const JOINED: usize = 2048;
 
-/// Reduces the values of `program`, or without one the only input, to `target` with extents `kept`.
+/// Reduces the values of `formula`, or without one the only input, to `target` with extents `kept`.
 ///
 /// # Safety
 ///
-/// As for `Space::reduce`, where `inputs` are the program's and `folder` is for its elements. No
+/// The operands are those of a job, `inputs` are the formula's and `folder` is for its elements. No
 /// extent is zero, and no element is larger than `MAX_ELEMENT`.
 pub unsafe fn reduce(
     (target, kept): (&Operand, &[usize]),
     extents: &[usize],
     inputs: &mut [Operand],
-    program: Option<Program<'_>>,
-    (folder, kind): (&Folder, Reduction),
+    formula: Option<Formula<'_>>,
+    folder: &Folder,
 ) {
     let (mut target, mut position, mut reduced) = (*target, Operand::counter([0; MAX_RANK]), 1);
     for axis in (0..extents.len()).rev().filter(|&axis| kept[axis] == 1) {
@@ -54,7 +54,7 @@ pub unsafe fn reduce(
     }
     let largest = inputs.iter().max_by_key(|input| input.footprint(extents));
     let mut heads = [*largest.unwrap_or(&target), target, position];
-    let mut grid = Grid::new(&plan(extents, &mut heads, inputs));
+    let mut grid = Grid::new(&plan::<{ FUSED_INPUTS + 3 }>(extents, &mut heads, inputs));
 
     // A mutable view does not overlap itself, so the target moves along exactly the kept axes.
     let is_kept = heads[1].strides.map(|stride| stride != 0);
@@ -69,19 +69,21 @@ pub unsafe fn reduce(
             && heads[0].is_packed(first, extents)
     });
     let long =
-        if joins && folder.item >= 4 && program.is_none() && !folder.locates { 1 } else { long };
-    let order = shape_tiles(&mut grid, &is_kept, (long, long_row), |grid, run| {
-        let is_direct = program.is_none() && heads[0].is_packed(run.start, &grid.block[..run.end]);
-        match program {
-            _ if is_direct => DIRECT_BYTES / folder.item,
-            None => STAGED_BYTES / folder.item,
-            Some(_) => TILE_BYTES / staged,
-        }
-    });
+        if joins && folder.item >= 4 && formula.is_none() && !folder.locates { 1 } else { long };
+    let order =
+        shape_tiles(&mut grid, &is_kept, (long, long_row, folder.capacity()), |grid, run| {
+            let is_direct =
+                formula.is_none() && heads[0].is_packed(run.start, &grid.block[..run.end]);
+            match formula {
+                _ if is_direct => DIRECT_BYTES / folder.item,
+                None => STAGED_BYTES / folder.item,
+                Some(_) => TILE_BYTES / staged,
+            }
+        });
     for operand in heads.iter_mut().chain(&mut *inputs) {
-        operand.strides = reorder(&operand.strides, &order, 0);
+        operand.strides = order.arrange(&operand.strides, 0);
     }
-    let ([lead, target, position], is_kept) = (heads, reorder(&is_kept, &order, false));
+    let ([lead, target, position], is_kept) = (heads, order.arrange(&is_kept, false));
 
     let (mut slots, mut states) = ([0; MAX_RANK], 1);
     for axis in (0..grid.rank).rev().filter(|&axis| is_kept[axis]) {
@@ -89,20 +91,19 @@ pub unsafe fn reduce(
         states *= grid.block[axis];
     }
     let depth = (0..grid.rank).filter(|&axis| !is_kept[axis]).map(|axis| grid.along(axis));
-    let (depth, divisor) =
-        (depth.product(), if kind == Reduction::Mean { reduced as f64 } else { 1.0 });
-    let job = Job {
+    let depth = depth.product();
+    let job = Tiles {
         grid,
         lead,
         target,
         position,
         inputs,
-        program,
+        formula,
         folder,
         slots,
         states,
         depth,
-        divisor,
+        reduced,
     };
     let groups = grid.count() / depth;
     // SAFETY: groups write different results. A node may be evaluated on several threads.
@@ -110,13 +111,6 @@ pub unsafe fn reduce(
         let share = threads::share(groups, depth * grid.volume());
         threads::spread(0..groups, share, &|groups| job.run(groups));
     }
-}
-
-/// `values` for the axes of `order`, outermost first.
-fn reorder<T: Copy>(values: &[T; MAX_RANK], order: &Order, rest: T) -> [T; MAX_RANK] {
-    let mut reordered = [rest; MAX_RANK];
-    reordered.iter_mut().zip(order.iter().rev()).for_each(|(to, axis)| *to = values[axis]);
-    reordered
 }
 
 /// Shapes the tiles of a grid whose axes are in memory order, and moves the run's axes to the end,
@@ -127,7 +121,7 @@ fn reorder<T: Copy>(values: &[T; MAX_RANK], order: &Order, rest: T) -> [T; MAX_R
 fn shape_tiles(
     grid: &mut Grid,
     is_kept: &[bool; MAX_RANK],
-    (long, long_row): (usize, usize),
+    (long, long_row, most_states): (usize, usize, usize),
     capacity: impl Fn(&Grid, Range<usize>) -> usize,
 ) -> Order {
     // Only kept axes share a run, since a position must rise or fall evenly along it.
@@ -152,7 +146,7 @@ fn shape_tiles(
     let capacity = capacity(grid, run.clone());
     let grow = |grid: &mut Grid, axis: usize, limit: usize| {
         let reduced = (0..grid.rank).filter(|&axis| !is_kept[axis]).map(|axis| grid.block[axis]);
-        let states = MAX_STATES.saturating_mul(reduced.product());
+        let states = most_states.saturating_mul(reduced.product());
         let capacity = if is_kept[axis] { capacity.min(states) } else { capacity };
         while grid.block[axis] < limit && grid.grow(axis, capacity) {}
     };
@@ -168,28 +162,29 @@ fn shape_tiles(
     // The tiles that make one group of results are numbered in a row.
     let kind = |kept| (0..grid.rank).rev().filter(move |&axis| is_kept[axis] == kept);
     grid.order = Order::new(kind(false).chain(kind(true)).map(moved));
-    (grid.extents, grid.block) = (reorder(&extents, &order, 1), reorder(&grid.block, &order, 1));
+    (grid.extents, grid.block) = (order.arrange(&extents, 1), order.arrange(&grid.block, 1));
     grid.run = grid.rank - run.len();
     order
 }
 
-struct Job<'a> {
+struct Tiles<'a> {
     grid: Grid,
     lead: Operand,
     target: Operand,
     position: Operand,
     inputs: &'a [Operand],
-    program: Option<Program<'a>>,
+    formula: Option<Formula<'a>>,
     folder: &'a Folder,
     /// The strides of a tile's states, counted in states, and their number.
     slots: ByteStrides,
     states: usize,
     /// The tiles in a group, which share their states.
     depth: usize,
-    divisor: f64,
+    /// The items behind each result.
+    reduced: usize,
 }
 
-impl Job<'_> {
+impl Tiles<'_> {
     /// Writes the results of these groups.
     ///
     /// # Safety
@@ -197,10 +192,10 @@ impl Job<'_> {
     /// As for [`reduce`].
     unsafe fn run(&self, groups: Range<usize>) {
         let strides = self.slots.map(|slot| slot * self.target.size as isize);
-        let mut shuttle = Shuttle::new(&self.target, &Operand { strides, ..self.target });
+        let mut copier = TileCopier::new(&self.target, &Operand { strides, ..self.target });
         // SAFETY: `fold` and `fold_in_halves` leave the states of the tile's group.
         let mut finish =
-            |states: &States, tile: &Tile| unsafe { self.finish(states, tile, &mut shuttle) };
+            |states: &States, tile: &Tile| unsafe { self.finish(states, tile, &mut copier) };
         let share = threads::share(self.depth, self.grid.volume());
         // SAFETY: the contract is the same, the tiles are whole groups, and states are `MaybeUninit`.
         threads::with_room::<Aligned<States>>(share < self.depth, &mut |room| unsafe {
@@ -220,17 +215,17 @@ impl Job<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`reduce`]. `states` are the group's, and `shuttle` leads from their slots to the target.
+    /// As for [`reduce`]. `states` are the group's, and `copier` leads from their slots to the target.
     #[inline(never)] // Keeps the results out of the frames that split the work.
-    unsafe fn finish(&self, states: &States, tile: &Tile, shuttle: &mut Shuttle) {
+    unsafe fn finish(&self, states: &States, tile: &Tile, copier: &mut TileCopier) {
         let mut results = const { MaybeUninit::<Aligned<[u64; MAX_STATES]>>::uninit() };
         let results = results.as_mut_ptr().cast();
         let shape: Index =
             core::array::from_fn(|axis| if self.slots[axis] == 0 { 1 } else { tile.shape[axis] });
         // SAFETY: a result has at most 8 bytes, and the tile's kept axes lie in the target.
         unsafe {
-            (self.folder.finish)(states, self.states, results, self.divisor);
-            shuttle.run(&shape, self.target.at(&tile.origin), results);
+            (self.folder.finish)(states.as_ptr().cast(), self.states, results, self.reduced);
+            copier.run(&shape, self.target.at(&tile.origin), results);
         }
     }
 
@@ -253,7 +248,11 @@ impl Job<'_> {
                     &mut || self.fold_in_halves(tiles.start..middle, share, states),
                     &mut || self.fold_in_halves(middle..tiles.end, share, others),
                 );
-                (self.folder.merge)(states, others, self.states);
+                (self.folder.merge)(
+                    states.as_mut_ptr().cast(),
+                    others.as_ptr().cast(),
+                    self.states,
+                );
             });
         }
     }
@@ -277,10 +276,10 @@ impl Job<'_> {
         let mut feeds = Feeds::new(grid, self.inputs);
         feeds.stage(&mut arena);
         let like = Operand { size: folder.item, align: folder.item, ..self.target };
-        let computed = self.program.map(|program| (program, arena.tile(grid, &like)));
+        let computed = self.formula.map(|formula| (formula, arena.tile(grid, &like)));
         let is_direct = computed.is_none() && self.lead.is_packed(grid.run, grid.block());
         let is_far = is_direct && self.lead.footprint(&grid.extents) >= FAR_BYTES;
-        let mut scout = Scout::new(grid, &self.lead).filter(|_| !is_direct);
+        let mut prefetcher = Prefetcher::new(grid, &self.lead).filter(|_| !is_direct);
 
         let mut next = grid.tile(tiles.start);
         for number in 0..tiles.len() {
@@ -290,22 +289,22 @@ impl Job<'_> {
             // started before their first use.
             unsafe {
                 if number.is_multiple_of(depth) {
-                    (folder.start)(states, self.states);
+                    (folder.start)(states.as_mut_ptr().cast(), self.states);
                 }
                 let (rows, len) = (&tile.shape[..grid.run], grid.run_len(&tile.shape));
                 let row_count = if computed.is_some() { rows.iter().product() } else { 0 };
-                if let Some(scout) = &mut scout {
-                    scout.aim(&next, 2 + row_count);
-                    scout.step();
+                if let Some(prefetcher) = &mut prefetcher {
+                    prefetcher.aim(&next, 2 + row_count);
+                    prefetcher.step();
                 }
                 feeds.load(&tile);
-                scout.iter_mut().for_each(Scout::step);
-                if let Some((program, buffer)) = &computed {
+                prefetcher.iter_mut().for_each(Prefetcher::step);
+                if let Some((formula, buffer)) = &computed {
                     let mut row = [0; MAX_RANK];
                     for _ in 0..row_count {
-                        scout.iter_mut().for_each(Scout::step);
+                        prefetcher.iter_mut().for_each(Prefetcher::step);
                         let row = &mut row[..grid.run];
-                        feeds.evaluate(program, (row, 0, len), buffer.at(row));
+                        feeds.evaluate(formula, (row, 0, len), buffer.at(row));
                         advance(row, rows);
                     }
                 }
@@ -327,8 +326,9 @@ impl Job<'_> {
         &self,
         tile: &Tile,
         (values, is_far): (&Operand, bool),
-        [states, positions]: &mut States,
+        states: &mut States,
     ) {
+        let states = states.as_mut_ptr().cast::<u8>();
         let Self { grid, folder, slots, .. } = self;
         let keeps_run = slots[grid.run] != 0;
         // The axis before the run gives the rows of a batch, if it is of the other kind.
@@ -347,8 +347,8 @@ impl Job<'_> {
                 rows: across.map_or(1, |axis| tile.shape[axis]),
                 len: grid.run_len(&tile.shape),
                 is_far,
-                states: states.as_mut_ptr().cast::<u8>().wrapping_add(slot * folder.state),
-                positions: positions.as_mut_ptr().wrapping_add(slot).cast(),
+                states: states.wrapping_add(slot * folder.state),
+                positions: positions(states).wrapping_add(slot),
                 position: (corner + offset(index, &self.position.strides)) as i64,
                 step: reduced.map_or(0, |axis| self.position.strides[axis] as i64),
             };

@@ -10,7 +10,7 @@ use crate::shape::MAX_RANK;
 /// Prefetches an input's next tile, a little at a time, while the current one is worked on.
 ///
 /// The processor's own prefetcher does not follow the short rows of a tile.
-pub struct Scout {
+pub struct Prefetcher {
     input: Operand,
     order: Order,
     /// The loops over the rows of the tile, innermost first: the length and the step in bytes.
@@ -29,7 +29,7 @@ pub struct Scout {
     pace: usize,
 }
 
-impl Scout {
+impl Prefetcher {
     /// A smaller input is likely to be in a cache already.
     const LEAST_BYTES: usize = 2 << 20;
 
@@ -37,7 +37,7 @@ impl Scout {
     /// own, and the processor then looks these up side by side and not one after another.
     const BATCH: usize = 8;
 
-    /// A scout for `input`, if that is large enough to need one.
+    /// A prefetcher for `input`, if that is large enough to need one.
     pub fn new(grid: &Grid, input: &Operand) -> Option<Self> {
         (input.footprint(&grid.extents) >= Self::LEAST_BYTES).then(|| Self {
             input: *input,

@@ -2,15 +2,16 @@
 
 use core::marker::PhantomData;
 
-use crate::element::bytes_of;
-use crate::layout::{Geometry, Region};
-use crate::ops::lower::{AxisMap, Input, Lowering, Node};
+use super::{Census, Lowered, Lowering, Node, Reader};
+use crate::layout::Region;
+use crate::layout::check::{packed_size, same_steps};
+use crate::program::{AxisMap, Serial, Source};
 use crate::{Element, Extents, Layout, Memory, Result, Shape, View};
 
 /// Reads a view.
 pub struct Leaf<'a, T, M: Memory> {
-    region: Region<M::Handle>,
-    borrow: PhantomData<&'a T>,
+    source: Source<'a, M::Handle>,
+    element: PhantomData<&'a T>,
 }
 
 // SAFETY: it stands for a shared view of elements.
@@ -21,128 +22,164 @@ unsafe impl<T: Element, M: Memory> Sync for Leaf<'_, T, M> {}
 impl<'a, T: Element, M: Memory> Leaf<'a, T, M> {
     #[inline(always)]
     pub fn new<S: Shape, L: Layout>(view: View<'a, T, S, L, M>) -> Self {
-        Self { region: view.region(), borrow: PhantomData }
+        Self { source: Source::of(view), element: PhantomData }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn input(&self, axes: &AxisMap) -> Input<M::Handle> {
-        let Region { address, dtype, extents, strides, handle } = self.region;
-        Input { address, dtype, strides: axes.spread(&extents, &strides), handle }
+    /// The same for a rank that is known only at run time.
+    ///
+    /// # Panics
+    ///
+    /// Unless the source holds `T`.
+    #[cfg(feature = "alloc")]
+    pub fn erased(source: Source<'a, M::Handle>) -> Self {
+        assert_eq!(source.dtype, T::DTYPE);
+        Self { source, element: PhantomData }
     }
 }
 
 /// Reads the destination of an `update`, which checks that it is its own.
 pub struct Own<'a, T, M: Memory>(pub(in crate::ops) Leaf<'a, T, M>);
 
-macro_rules! readers {
-    ($($Node:ident, $in_place:literal, $report:ident, |$this:ident| $leaf:expr;)*) => {$(
-        impl<T, M: Memory> Clone for $Node<'_, T, M> {
-            #[inline(always)]
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
-
-        impl<T, M: Memory> Copy for $Node<'_, T, M> {}
-
-        // SAFETY: the one input is a borrowed view of `T`, whose extents of 1 get a stride of zero.
-        unsafe impl<T: Element, M: Memory> Node for $Node<'_, T, M> {
-            type Element = T;
-            type Memory = M;
-            const INPUTS: usize = 1;
-            const IN_PLACE: bool = $in_place;
-            const IS_COPY: bool = !$in_place;
-
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn extents(&$this) -> Result<Extents> {
-                Ok($leaf.region.extents)
-            }
-
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn lower(&$this, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
-                to.$report($leaf.input(axes));
-            }
-
-            #[inline(always)]
-            unsafe fn get(&self, runs: &[*const u8], at: usize) -> T {
-                // SAFETY: the caller's promise.
-                unsafe { runs.get_unchecked(0).cast::<T>().add(at).read() }
-            }
-        }
-    )*};
-}
-
-readers! {
-    Leaf, false, input, |self| self;
-    Own, true, destination, |self| self.0;
-}
-
 /// The same value everywhere.
-pub struct Constant<T, M>(pub(in crate::ops) T, pub(in crate::ops) PhantomData<M>);
+pub struct Constant<T, M>(T, Serial, PhantomData<M>);
 
-impl<T: Copy, M> Clone for Constant<T, M> {
+impl<T, M> Constant<T, M> {
     #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T: Copy, M> Copy for Constant<T, M> {}
-
-// SAFETY: it has no input, and pushes one `T`.
-unsafe impl<T: Element, M: Memory> Node for Constant<T, M> {
-    type Element = T;
-    type Memory = M;
-    const INPUTS: usize = 0;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn extents(&self) -> Result<Extents> {
-        Ok(Extents::default())
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn lower(&self, _: &AxisMap, to: &mut impl Lowering<M::Handle>) {
-        to.constant(T::DTYPE, bytes_of(&self.0));
-    }
-
-    #[inline(always)]
-    unsafe fn get(&self, _: &[*const u8], _: usize) -> T {
-        self.0
+    pub fn new(value: T, serial: Serial) -> Self {
+        Self(value, serial, PhantomData)
     }
 }
 
 /// The row-major position of each index of a shape.
 pub struct Counter<M>(pub(in crate::ops) Extents, pub(in crate::ops) PhantomData<M>);
 
-impl<M> Clone for Counter<M> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
+// A derive would ask that the memory be `Copy`.
+macro_rules! copies {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        impl<$($generics)*> Clone for $ty {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<$($generics)*> Copy for $ty {}
+    )*};
 }
 
-impl<M> Copy for Counter<M> {}
+copies! {
+    [T, M: Memory] Leaf<'_, T, M>;
+    [T, M: Memory] Own<'_, T, M>;
+    [T: Copy, M] Constant<T, M>;
+    [M] Counter<M>;
+}
 
-// SAFETY: it reports one counter, and reads it as a `u64`.
-unsafe impl<M: Memory> Node for Counter<M> {
-    type Element = u64;
+macro_rules! readers {
+    ($($Node:ident, $in_place:literal, |$this:ident| $source:expr;)*) => {$(
+        // SAFETY: the one input is a borrowed view of `T`, whose extents of 1 get a stride of zero.
+        unsafe impl<T: Element, M: Memory> Node for $Node<'_, T, M> {
+            type Element = T;
+            type Memory = M;
+            const CENSUS: Census = Census { in_place: $in_place, ..Census::of::<T>(1) };
+            const IS_COPY: bool = !$in_place;
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn extents(&$this) -> Result<Extents> {
+                Ok($source.extents)
+            }
+
+            #[inline(always)]
+            fn lower<'a, const LOOPS: bool>(
+                &'a $this,
+                axes: &AxisMap,
+                to: &mut Lowering<'a, '_, M::Handle>,
+            ) -> Lowered {
+                to.tensor(&$source, $in_place, axes)
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn updates_only(&$this, target: &Region<M::Handle>) -> bool {
+                let own = &$source;
+                !$in_place
+                    || own.address == target.address
+                        && own.dtype.size() == target.dtype.size()
+                        && own.extents == target.extents
+                        && same_steps(&own.extents, &own.strides, &target.strides)
+            }
+
+            #[inline(always)]
+            unsafe fn value<R: Reader>(&$this, reader: R) -> T {
+                // SAFETY: the caller's promise.
+                unsafe { reader.read(&$source) }
+            }
+        }
+    )*};
+}
+
+readers! {
+    Leaf, false, |self| self.source;
+    Own, true, |self| self.0.source;
+}
+
+// SAFETY: it has no input, and adds one `T`.
+unsafe impl<T: Element, M: Memory> Node for Constant<T, M> {
+    type Element = T;
     type Memory = M;
-    const INPUTS: usize = 1;
+    const CENSUS: Census = Census::of::<T>(0);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
-        crate::layout::check::packed_size("arange", self.0, 1)?;
-        Ok(self.0)
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<M::Handle>) {
-        to.counter(axes.spread(&self.0, &Geometry::row_major(self.0, 1).strides));
+        Ok(Extents::default())
     }
 
     #[inline(always)]
-    unsafe fn get(&self, runs: &[*const u8], at: usize) -> u64 {
+    fn lower<'a, const LOOPS: bool>(
+        &'a self,
+        _: &AxisMap,
+        to: &mut Lowering<'a, '_, M::Handle>,
+    ) -> Lowered {
+        to.constant(&self.0, self.1)
+    }
+
+    #[inline(always)]
+    fn updates_only(&self, _: &Region<M::Handle>) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn value<R: Reader>(&self, _: R) -> T {
+        self.0
+    }
+}
+
+// SAFETY: it adds one counter, and reads it as a `u64`.
+unsafe impl<M: Memory> Node for Counter<M> {
+    type Element = u64;
+    type Memory = M;
+    const CENSUS: Census = Census::of::<u64>(1);
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn extents(&self) -> Result<Extents> {
+        packed_size("arange", self.0, 1)?;
+        Ok(self.0)
+    }
+
+    fn lower<'a, const LOOPS: bool>(
+        &'a self,
+        axes: &AxisMap,
+        to: &mut Lowering<'a, '_, M::Handle>,
+    ) -> Lowered {
+        to.counter(&self.0, axes)
+    }
+
+    #[inline(always)]
+    fn updates_only(&self, _: &Region<M::Handle>) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn value<R: Reader>(&self, reader: R) -> u64 {
         // SAFETY: the caller's promise.
-        unsafe { runs.get_unchecked(0).cast::<u64>().add(at).read() }
+        unsafe { reader.count(&self.0) }
     }
 }

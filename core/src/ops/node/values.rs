@@ -1,52 +1,54 @@
 //! Nodes that compute.
 
-use core::marker::PhantomData;
-
-use crate::element::{Arithmetic, BinaryOp, Comparison, UnaryOp};
-use crate::ops::lower::{AxisMap, Lowering, Node, Step};
+use super::{Census, Handle, Lowered, Lowering, Node, Reader};
+use crate::layout::Region;
+use crate::program::{AxisMap, Op, Serial};
 use crate::shape::{MAX_RANK, each_axis};
-use crate::{DType, Element, Error, Extents, Mask, Memory, OnHost, Result, Scalar};
+use crate::{Element, Error, Extents, Mask, Result};
 
-/// An operation as a type, so that the host's loop is compiled for it.
-pub trait Kind<Op>: Copy {
+/// What is done to one value. Only a closure holds data, and `OP` says what `apply` does.
+pub trait Step1: Copy {
+    type Input: Element;
+    type Output: Element;
     const OP: Op;
-    const NAME: &'static str;
-}
+    /// As [`Node::ROUNDED`].
+    const ROUNDED: bool = false;
 
-pub mod kinds {
-    use super::{BinaryOp, Comparison, Kind, UnaryOp};
+    fn apply(&self, a: Self::Input) -> Self::Output;
 
-    macro_rules! kinds {
-        ($Op:ident: $($Kind:ident $name:literal),*) => {$(
-            #[derive(Clone, Copy)]
-            pub struct $Kind;
-
-            impl Kind<$Op> for $Kind {
-                const OP: $Op = $Op::$Kind;
-                const NAME: &'static str = $name;
-            }
-        )*};
+    /// As [`Node::unrounded`].
+    fn unrounded(&self, _: Self::Input) -> f32 {
+        unreachable!("the step does not round")
     }
 
-    kinds!(UnaryOp: Neg "neg", Not "not", Abs "abs", Sqrt "sqrt", Exp "exp", Ln "ln", Tanh "tanh");
-    kinds!(UnaryOp: Sigmoid "sigmoid", Sin "sin", Cos "cos", Floor "floor", Ceil "ceil", Round "round");
-    kinds!(BinaryOp: Add "add", Sub "sub", Mul "mul", Div "div", Rem "rem", Pow "pow", Min "minimum");
-    kinds!(BinaryOp: Max "maximum", And "bitand", Or "bitor", Xor "bitxor", Shl "shl", Shr "shr");
-    kinds!(Comparison: Eq "equal", Ne "not_equal", Lt "less", Le "less_equal", Gt "greater");
-    kinds!(Comparison: Ge "greater_equal");
+    /// What the copies of a closure have in common.
+    fn serial(&self) -> Serial {
+        Serial::NONE
+    }
 }
 
-/// Two arguments, and for each a bit for every axis that its type lets stretch.
-#[derive(Clone, Copy)]
-pub struct Pair<A, B> {
-    pub(in crate::ops) left: A,
-    pub(in crate::ops) right: B,
-    pub(in crate::ops) units: [u8; 2],
+/// As [`Step1`], for two values.
+pub trait Step2: Copy {
+    type Left: Element;
+    type Right: Element;
+    type Output: Element;
+    const OP: Op;
+
+    fn apply(&self, a: Self::Left, b: Self::Right) -> Self::Output;
+
+    fn serial(&self) -> Serial {
+        Serial::NONE
+    }
 }
 
 /// The shape of the result: aligned from the right, only missing axes and `Unit` stretch.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn join(op: &'static str, left: Extents, right: Extents, units: [u8; 2]) -> Result<Extents> {
+pub(super) fn join(
+    op: &'static str,
+    left: Extents,
+    right: Extents,
+    units: [u8; 2],
+) -> Result<Extents> {
     // The ranks and the extents are taken apart, so that no variable index and no call keeps a
     // constant rank in memory.
     let ((i_end, a), (j_end, b)) = (left.into_parts(), right.into_parts());
@@ -71,149 +73,121 @@ fn join(op: &'static str, left: Extents, right: Extents, units: [u8; 2]) -> Resu
     Ok(joined)
 }
 
-impl<A: Node, B: Node<Memory = A::Memory>> Pair<A, B> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn extents(&self, op: &'static str) -> Result<Extents> {
-        join(op, self.left.extents()?, self.right.extents()?, self.units)
-    }
+/// The name of a step in errors.
+const fn name(op: Op) -> &'static str {
+    if let Op::Apply(function) = op { function.row().name } else { "zip" }
+}
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<A::Memory as Memory>::Handle>) {
-        self.left.lower(axes, to);
-        self.right.lower(axes, to);
-    }
+#[derive(Clone, Copy)]
+pub struct Unary<K, N>(pub(in crate::ops) K, pub(in crate::ops) N);
 
-    /// # Safety
-    ///
-    /// As for [`Node::get`], with the inputs of `left` and then those of `right`.
+impl<K, N> Unary<K, N> {
     #[inline(always)]
-    unsafe fn get(&self, runs: &[*const u8], at: usize) -> (A::Element, B::Element) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.left.get(runs, at), self.right.get(runs.get_unchecked(A::INPUTS..), at)) }
+    pub fn new(step: K, source: N) -> Self {
+        Self(step, source)
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Unary<K, N>(pub(in crate::ops) N, pub(in crate::ops) K);
-#[derive(Clone, Copy)]
-pub struct Cast<U, N>(pub(in crate::ops) N, pub(in crate::ops) PhantomData<U>);
-#[derive(Clone, Copy)]
-pub struct Map<F, N>(pub(in crate::ops) N, pub(in crate::ops) F);
+// SAFETY: the argument's program and inputs, and one step from its type to `Element`.
+unsafe impl<K: Step1, N: Node<Element = K::Input>> Node for Unary<K, N> {
+    type Element = K::Output;
+    type Memory = N::Memory;
+    const CENSUS: Census = N::CENSUS.and(Census::of::<K::Output>(0));
+    const ROUNDED: bool = K::ROUNDED;
 
-// A closure has no step: only the host runs it, and the host computes with `get`.
-macro_rules! of_one {
-    ($([$($generics:tt)*] $Node:ty => $Element:ty, $step:expr, |$this:ident, $a:ident| $value:expr $(, {$($more:tt)*})?;)*) => {$(
-        // SAFETY: the argument's program and inputs, and one step from its type to `Element`.
-        unsafe impl<$($generics)*> Node for $Node {
-            type Element = $Element;
-            type Memory = N::Memory;
-            const INPUTS: usize = N::INPUTS;
-            const IN_PLACE: bool = N::IN_PLACE;
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn extents(&self) -> Result<Extents> {
+        self.1.extents()
+    }
 
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn extents(&self) -> Result<Extents> {
-                self.0.extents()
-            }
+    fn lower<'a, const LOOPS: bool>(
+        &'a self,
+        axes: &AxisMap,
+        to: &mut Lowering<'a, '_, Handle<N>>,
+    ) -> Lowered {
+        let mut value = self.1.lower::<LOOPS>(axes, to);
+        value.id = to.step1::<K, LOOPS>(&self.0, value.id);
+        value
+    }
 
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<N::Memory as Memory>::Handle>) {
-                self.0.lower(axes, to);
-                if let Some(step) = $step {
- to.step(step);
-}
-            }
+    #[inline(always)]
+    fn updates_only(&self, target: &Region<Handle<N>>) -> bool {
+        self.1.updates_only(target)
+    }
 
-            #[inline(always)]
-            unsafe fn get(&$this, runs: &[*const u8], at: usize) -> $Element {
-                // SAFETY: the caller's promise.
-                let $a = unsafe { $this.0.get(runs, at) };
-                $value
-            }
+    #[inline(always)]
+    unsafe fn value<R: Reader>(&self, reader: R) -> K::Output {
+        // SAFETY: the caller's promise.
+        self.0.apply(unsafe { self.1.value(reader) })
+    }
 
-            $($($more)*)?
-        }
-    )*};
+    #[inline(always)]
+    unsafe fn unrounded<R: Reader>(&self, reader: R) -> f32 {
+        // SAFETY: the caller's promise.
+        self.0.unrounded(unsafe { self.1.value(reader) })
+    }
 }
 
-of_one! {
-    [K: Kind<UnaryOp>, N: Node<Element: Scalar>]
-    Unary<K, N> => N::Element, Some(Step::Unary(K::OP)), |self, a| a.unary(K::OP);
-
-    [U: Scalar, N: Node<Element: Scalar>]
-    Cast<U, N> => U, Some(Step::Cast(U::DTYPE)), |self, a| a.cast(), {
-        const ROUNDED: bool = matches!(U::DTYPE, DType::F16);
-
-        #[inline(always)]
-        unsafe fn get_unrounded(&self, runs: &[*const u8], at: usize) -> f32 {
-            // SAFETY: the caller's promise.
-            unsafe { self.0.get(runs, at) }.cast()
-        }
-    };
-
-    [U: Element, F: Fn(N::Element) -> U + Copy + Sync, N: Node<Memory: OnHost>]
-    Map<F, N> => U, None, |self, a| (self.1)(a);
+// Each struct around an argument would count against the compiler's limit on depth, so there is none.
+#[derive(Clone, Copy)]
+pub struct Binary<K, A, B> {
+    pub(in crate::ops) step: K,
+    pub(in crate::ops) left: A,
+    pub(in crate::ops) right: B,
+    /// For each argument, a bit for every axis that its type lets stretch.
+    pub(in crate::ops) units: [u8; 2],
 }
 
-#[derive(Clone, Copy)]
-pub struct Binary<K, A, B>(pub(in crate::ops) Pair<A, B>, pub(in crate::ops) K);
-#[derive(Clone, Copy)]
-pub struct Compare<K, A, B>(pub(in crate::ops) Pair<A, B>, pub(in crate::ops) K);
-#[derive(Clone, Copy)]
-pub struct Zip<F, A, B>(pub(in crate::ops) Pair<A, B>, pub(in crate::ops) F);
+// SAFETY: both programs and their inputs in order, each of whose extents broadcast to the joined
+// ones, and one step from their types to `Element`.
+unsafe impl<K: Step2, A, B> Node for Binary<K, A, B>
+where
+    A: Node<Element = K::Left>,
+    B: Node<Element = K::Right, Memory = A::Memory>,
+{
+    type Element = K::Output;
+    type Memory = A::Memory;
+    const CENSUS: Census = A::CENSUS.and(B::CENSUS).and(Census::of::<K::Output>(0));
 
-macro_rules! of_two {
-    ($(
-        [$($generics:tt)*] $Node:ty => $Element:ty, $name:expr, $step:expr,
-        |$this:ident, $a:ident, $b:ident| $value:expr;
-    )*) => {$(
-        // SAFETY: both programs and their inputs in order, each of whose extents broadcast to the
-        // joined ones, and one step from their types to `Element`.
-        unsafe impl<$($generics)*> Node for $Node {
-            type Element = $Element;
-            type Memory = A::Memory;
-            const INPUTS: usize = A::INPUTS + B::INPUTS;
-            const IN_PLACE: bool = A::IN_PLACE || B::IN_PLACE;
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn extents(&self) -> Result<Extents> {
+        join(const { name(K::OP) }, self.left.extents()?, self.right.extents()?, self.units)
+    }
 
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn extents(&self) -> Result<Extents> {
-                self.0.extents($name)
-            }
+    fn lower<'a, const LOOPS: bool>(
+        &'a self,
+        axes: &AxisMap,
+        to: &mut Lowering<'a, '_, Handle<A>>,
+    ) -> Lowered {
+        let mut value = self.left.lower::<LOOPS>(axes, to);
+        let right = self.right.lower::<LOOPS>(axes, to);
+        to.join(const { name(K::OP) }, &mut value.extents, &right.extents, self.units);
+        value.id = to.step2::<K, LOOPS>(&self.step, value.id, right.id);
+        value
+    }
 
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<A::Memory as Memory>::Handle>) {
-                self.0.lower(axes, to);
-                if let Some(step) = $step {
- to.step(step);
-}
-            }
+    #[inline(always)]
+    fn updates_only(&self, target: &Region<Handle<A>>) -> bool {
+        self.left.updates_only(target) && self.right.updates_only(target)
+    }
 
-            #[inline(always)]
-            unsafe fn get(&$this, runs: &[*const u8], at: usize) -> $Element {
-                // SAFETY: the caller's promise.
-                let ($a, $b) = unsafe { $this.0.get(runs, at) };
-                $value
-            }
-        }
-    )*};
+    #[inline(always)]
+    unsafe fn value<R: Reader>(&self, reader: R) -> K::Output {
+        let later = reader.after(const { A::CENSUS.inputs });
+        // SAFETY: the caller's promise.
+        unsafe { self.step.apply(self.left.value(reader), self.right.value(later)) }
+    }
 }
 
-of_two! {
-    [K: Kind<BinaryOp>, A: Node<Element: Scalar>, B: Node<Element = A::Element, Memory = A::Memory>]
-    Binary<K, A, B> => A::Element, K::NAME, Some(Step::Binary(K::OP)), |self, a, b| a.binary(K::OP, b);
-
-    [K: Kind<Comparison>, A: Node<Element: Scalar>, B: Node<Element = A::Element, Memory = A::Memory>]
-    Compare<K, A, B> => Mask, K::NAME, Some(Step::Compare(K::OP)), |self, a, b| K::OP.holds(a, b).into();
-
-    [
-        U: Element, F: Fn(A::Element, B::Element) -> U + Copy + Sync,
-        A: Node<Memory: OnHost>, B: Node<Memory = A::Memory>
-    ]
-    Zip<F, A, B> => U, "zip", None, |self, a, b| (self.1)(a, b);
-}
-
-/// A mask and the value where it is true, and then the value where it is false.
+/// A mask, the value where it is true, and the value where it is false.
 #[derive(Clone, Copy)]
-pub struct Select<C, A, B>(pub(in crate::ops) Pair<Pair<C, A>, B>);
+pub struct Select<C, A, B> {
+    pub(in crate::ops) mask: C,
+    pub(in crate::ops) yes: A,
+    pub(in crate::ops) no: B,
+    /// As in [`Binary`]: for the first two, and then for both of them together and the third.
+    pub(in crate::ops) units: [[u8; 2]; 2],
+}
 
 // SAFETY: the three programs and their inputs in order, each of whose extents broadcast to the
 // joined ones, and a step that takes a mask and two values of one type.
@@ -225,30 +199,42 @@ where
 {
     type Element = A::Element;
     type Memory = C::Memory;
-    const INPUTS: usize = C::INPUTS + A::INPUTS + B::INPUTS;
-    const IN_PLACE: bool = C::IN_PLACE || A::IN_PLACE || B::IN_PLACE;
+    const CENSUS: Census = C::CENSUS.and(A::CENSUS).and(B::CENSUS).and(Census::of::<()>(0));
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn extents(&self) -> Result<Extents> {
-        join("select", self.0.left.extents("select")?, self.0.right.extents()?, self.0.units)
+        let first = join("select", self.mask.extents()?, self.yes.extents()?, self.units[0])?;
+        join("select", first, self.no.extents()?, self.units[1])
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn lower(&self, axes: &AxisMap, to: &mut impl Lowering<<C::Memory as Memory>::Handle>) {
-        self.0.left.lower(axes, to);
-        self.0.right.lower(axes, to);
-        to.step(Step::Select);
+    fn lower<'a, const LOOPS: bool>(
+        &'a self,
+        axes: &AxisMap,
+        to: &mut Lowering<'a, '_, Handle<C>>,
+    ) -> Lowered {
+        let mut value = self.mask.lower::<LOOPS>(axes, to);
+        let yes = self.yes.lower::<LOOPS>(axes, to);
+        to.join("select", &mut value.extents, &yes.extents, self.units[0]);
+        let no = self.no.lower::<LOOPS>(axes, to);
+        to.join("select", &mut value.extents, &no.extents, self.units[1]);
+        value.id = to.select::<A::Element, LOOPS>([value.id, yes.id, no.id]);
+        value
     }
 
     #[inline(always)]
-    unsafe fn get(&self, runs: &[*const u8], at: usize) -> A::Element {
+    fn updates_only(&self, target: &Region<Handle<C>>) -> bool {
+        self.mask.updates_only(target)
+            && self.yes.updates_only(target)
+            && self.no.updates_only(target)
+    }
+
+    #[inline(always)]
+    unsafe fn value<R: Reader>(&self, reader: R) -> A::Element {
+        let second = reader.after(const { C::CENSUS.inputs });
+        let third = second.after(const { A::CENSUS.inputs });
         // SAFETY: the caller's promise.
-        let ((mask, yes), no) = unsafe {
-            (
-                self.0.left.get(runs, at),
-                self.0.right.get(runs.get_unchecked(C::INPUTS + A::INPUTS..), at),
-            )
-        };
+        let (mask, yes, no) =
+            unsafe { (self.mask.value(reader), self.yes.value(second), self.no.value(third)) };
         if mask.get() { yes } else { no }
     }
 }

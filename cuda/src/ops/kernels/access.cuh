@@ -17,7 +17,7 @@ constexpr int MAX_RANK = 8;
 extern __shared__ __align__(128) char shared[];
 
 // How a thread reads its elements of one input. `Access` in `plan/launch.rs` describes each.
-enum Access { Packed, Reversed, Shifted, Interleaved, Same, Scattered, Swizzled, Counter };
+enum Access { Packed, Reversed, Shifted, Interleaved, Same, Scattered, Swizzled, Staged, Counter };
 
 // Where each operand starts: the inputs, then the output. All else in a launch is cached.
 struct Pointers { char* at[POINTER_COUNT]; };
@@ -49,12 +49,6 @@ struct Nest {
         return whole - number * Index(extents[axis]);
     }
 };
-
-template <class To, class From> DEVICE To bit_cast(From from) {
-    To to;
-    memcpy(&to, &from, sizeof to);
-    return to;
-}
 
 // One thread's elements.
 template <class T, int N> struct Values { T at[N]; };
@@ -144,8 +138,6 @@ template <class T, int N> DEVICE Chunk<N * sizeof(T)> pack(const Values<T, N>& v
     }
     return chunk;
 }
-
-template <class T> DEVICE T load(const char* from) { return *reinterpret_cast<const T*>(from); }
 
 template <class T, int N> DEVICE void store(char* to, const Values<T, N>& values) {
     if constexpr (N == 1) *reinterpret_cast<T*>(to) = values.at[0];

@@ -17,6 +17,8 @@ struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
 struct Mask { u8 byte; };
 
+#include "ptx.cuh"
+
 template <int SIZE> struct Sized;
 template <> struct Sized<1> { typedef u8 Word; };
 template <> struct Sized<2> { typedef u16 Word; };
@@ -39,27 +41,36 @@ template <class T> constexpr bool IS_SIGNED = T(-1) < T(0);
 template <class T> constexpr T HIGHEST = T(~0ull >> (64 - 8 * sizeof(T) + IS_SIGNED<T>));
 template <class T> constexpr T LOWEST = T(~HIGHEST<T>);
 
+template <class To, class From> DEVICE To bit_cast(From from) {
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+template <class T> DEVICE T load(const char* from) { return *reinterpret_cast<const T*>(from); }
+template <class T> DEVICE T pick(bool mask, T yes, T no) { return mask ? yes : no; }
+
 // The built-in type in which a value is computed with.
 template <class T> DEVICE T widen(T value) { return value; }
 DEVICE bool widen(Mask value) { return value.byte != 0; }
 DEVICE f32 widen(bf16 value) { return __uint_as_float(u32(value.bits) << 16); }
-DEVICE f32 widen(f16 value) {
-    f32 wide;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
-    return wide;
-}
+DEVICE f32 widen(f16 value) { return f16_to_f32(value.bits); }
 
-DEVICE f16 round_to_f16(f32 value) {
-    u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return {bits};
+// An `f32` that rounds to a half float as `value` itself would. An inexact one gets an odd last
+// digit, so that it is never taken for a tie.
+template <class T> DEVICE f32 round_to_odd(T value) {
+    f32 below;
+    if constexpr (SAME_TYPE<T, f64>) below = __double2float_rz(value);
+    else if constexpr (SAME_TYPE<T, u64> || SAME_TYPE<T, u32>) below = __ull2float_rz(value);
+    else if constexpr (SAME_TYPE<T, i64> || SAME_TYPE<T, i32>) below = __ll2float_rz(value);
+    else below = value;
+    if constexpr (sizeof(T) < 4 || SAME_TYPE<T, f32>) return below;
+    else return __uint_as_float(__float_as_uint(below) | (T(below) != value));
 }
 
 DEVICE bf16 round_to_bf16(f32 value) {
 #if __CUDA_ARCH__ >= 800
-    u16 bits;
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return {bits};
+    return {f32_to_bf16(value)};
 #else
     const u32 bits = __float_as_uint(value);
     return {u16(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
@@ -85,8 +96,8 @@ template <class To, class From> DEVICE To saturate(From value) {
 template <class To, class From> DEVICE To cast(From from) {
     const auto value = widen(from);
     if constexpr (SAME_TYPE<To, Mask>) return {value != 0};
-    else if constexpr (SAME_TYPE<To, f16>) return round_to_f16(f32(value));
-    else if constexpr (SAME_TYPE<To, bf16>) return round_to_bf16(f32(value));
+    else if constexpr (SAME_TYPE<To, f16>) return {f32_to_f16(round_to_odd(value))};
+    else if constexpr (SAME_TYPE<To, bf16>) return round_to_bf16(round_to_odd(value));
     else if constexpr (!IS_FLOAT<To> && IS_FLOAT<decltype(widen(from))>) return saturate<To>(value);
     else return To(value);
 }

@@ -17,8 +17,8 @@
 
 typedef Either<WIDE, u64, u32> Index;
 typedef Either<WIDE, i64, i32> Offset;
-typedef Reducer::Part Part;
-typedef Reducer::Total Total;
+typedef Fold::Part Part;
+typedef Fold::Total Total;
 constexpr int TOTALS = ALONG ? 1 : VECTOR;
 
 struct Loops {
@@ -117,15 +117,15 @@ DEVICE Values<Part, TOTALS> fold_round(
     INPUTS(SEND)
 
     const i32 before = first == 0 ? thread.early : 0;
-    auto parts = repeat<TOTALS>(Reducer::none());
+    auto parts = repeat<TOTALS>(Fold::identity());
     const auto add = [&](bool masked) {
 #if PLAIN_BYTES
         if (!masked) {
             UNROLLED for (int k = 0; k < VECTOR; ++k) {
                 u32 words[UNROLL];
                 UNROLLED for (int u = 0; u < UNROLL; ++u) words[u] = requests0[u].chunk().words[k / 4];
-                const Part part = Reducer::bytes(words, k % 4);
-                parts.at[k % TOTALS] = k < TOTALS ? part : Reducer::combine(parts.at[0], part);
+                const Part part = Fold::bytes(words, k % 4);
+                parts.at[k % TOTALS] = k < TOTALS ? part : Fold::combine(parts.at[0], part);
             }
             return;
         }
@@ -133,15 +133,16 @@ DEVICE Values<Part, TOTALS> fold_round(
         UNROLLED for (int u = 0; u < UNROLL; ++u) {
 #define RECEIVE(I, T, ACCESS) const auto x##I = requests##I[u].values();
             INPUTS(RECEIVE)
-            auto line = Reducer::none();
+            auto line = Fold::identity();
             UNROLLED for (int k = 0; k < VECTOR; ++k) {
                 const Offset position = offsets[u][POSITION] + thread.places[POSITION][k];
-                const auto part = Reducer::part(COMPUTE(k), i64(pointers.at[POSITION]) + position);
+                const i64 place = i64(pointers.at[POSITION]) + position;
+                const Value item = COMPUTE(k);
                 auto& into = ALONG ? line : parts.at[k % TOTALS];
-                if ((ALONG ? k : u) == 0 && !masked) into = part;
-                else if (!masked || (k < valid[u] && (u > 0 || k >= before))) into = Reducer::combine(into, part);
+                if (!masked) into = (ALONG ? k : u) == 0 ? Fold::lift(item, place) : Fold::push(into, item, place);
+                else if (k < valid[u] && (u > 0 || k >= before)) into = Fold::combine(into, Fold::lift(item, place));
             }
-            if (ALONG) parts.at[0] = Reducer::combine(parts.at[0], line);
+            if (ALONG) parts.at[0] = Fold::combine(parts.at[0], line);
         }
     };
     // Columns past the end of a kept axis need no mask, because no output takes their totals.
@@ -201,18 +202,18 @@ KERNEL run(
     const Index round = UNROLL * loops.down.value, end = thread.stretch > 0 ? loops.reduced.count : 0;
     Index first = blockIdx.y * round + down;
     ROLLED for (bool fresh = true; active && (fresh || first < end); fresh = false) {
-        auto parts = repeat<TOTALS>(Reducer::none());
-        ROLLED for (int count = 0; count < Reducer::BATCH && first < end; ++count, first += gridDim.y * round) {
+        auto parts = repeat<TOTALS>(Fold::identity());
+        ROLLED for (int count = 0; count < Fold::BATCH && first < end; ++count, first += gridDim.y * round) {
             const auto more = fold_round(loops, operands, pointers, constants, thread, first);
-            UNROLLED for (int k = 0; k < TOTALS; ++k) parts.at[k] = Reducer::combine(parts.at[k], more.at[k]);
+            UNROLLED for (int k = 0; k < TOTALS; ++k) parts.at[k] = Fold::combine(parts.at[k], more.at[k]);
         }
         // Hides that `place` is constant: the cells' addresses would be kept in registers throughout.
-        asm volatile("" : "+r"(place));
+        hide(place);
         UNROLLED for (int k = 0; k < TOTALS; ++k) {
             const u32 column = ALONG ? 0 : place + k + (k < thread.early ? line : 0);
             if (PEELED >= 0 && column >= line) continue;
             Total& total = cell(table + down * line + column);
-            total = fresh ? Reducer::total(parts.at[k]) : Reducer::combine(total, Reducer::total(parts.at[k]));
+            total = fresh ? Fold::widen(parts.at[k]) : Fold::merge(total, Fold::widen(parts.at[k]));
         }
     }
 
@@ -222,7 +223,7 @@ KERNEL run(
         __syncthreads();
         const u32 folded = active ? table + rows / 2 * width : 0, gap = (rows + 1) / 2 * width;
         ROLLED for (u32 at = table + member; at < folded; at += members) {
-            cell(at) = Reducer::combine(cell(at), cell(at + gap));
+            cell(at) = Fold::merge(cell(at), cell(at + gap));
         }
     }
     __syncthreads();
@@ -230,7 +231,7 @@ KERNEL run(
     const u32 outputs = !active ? 0 : loops.kept_advance ? min(Offset(width), stretch) : width;
     ROLLED for (u32 at = member; at < outputs; at += members) {
         char* to = pointers.at[OUT] + (thread.starts[OUT] + Offset(at) * Offset(operands.at[OUT].column));
-        if (gridDim.y == 1) *reinterpret_cast<Output*>(to) = Reducer::finish(cell(table + at), loops.count);
+        if (gridDim.y == 1) *reinterpret_cast<Output*>(to) = Fold::finish(cell(table + at), loops.count);
         else *reinterpret_cast<Total*>(to + blockIdx.y * loops.split_stride) = cell(table + at);
     }
 }

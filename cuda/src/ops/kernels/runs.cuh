@@ -51,12 +51,12 @@ DEVICE void fold(const Runs& runs, const Operands& operands, const Pointers& poi
         to += digit * operands.at[OUT].columns[axis];
     }
 
-    auto best = Max::none();
+    auto best = Max::identity();
     if (run < runs.runs) {
         const u64* const starts = reinterpret_cast<const u64*>(pointers.at[STARTS]);
         const i64 end = run + 1 < runs.runs ? starts[run + 1] : runs.rows;
         _Pragma("unroll 4") for (i64 row = starts[run] + lane; row < end; row += runs.lanes) {
-            best = Max::combine(best, Max::part(load<Value>(from + row * operands.at[VALUES].row), 0));
+            best = Max::combine(best, Max::lift(load<Value>(from + row * operands.at[VALUES].row), 0));
         }
     }
     for (u32 half = THREADS / 2; half >= cells; half /= 2) {

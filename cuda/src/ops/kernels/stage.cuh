@@ -30,8 +30,7 @@ template <Access ACCESS> DEVICE char* locate(const Staging& staging, u32 offset)
 // Asynchronous copies pass through no register, so a whole tile is in flight at once.
 DEVICE void start_copy(char* to, const char* from) {
 #if __CUDA_ARCH__ >= 800
-    const u32 address = __cvta_generic_to_shared(to);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+    copy_async(to, from);
 #else
     Chunk<16>::load(from).store(to);
 #endif
@@ -39,7 +38,7 @@ DEVICE void start_copy(char* to, const char* from) {
 
 DEVICE void finish_copies() {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    wait_for_copies();
 #endif
     __syncthreads();
 }

@@ -154,23 +154,23 @@ DEVICE Values<Value, VECTOR> evaluate(
 template <class T, Access ACCESS>
 DEVICE Output fold_row(const Tile& tile, const Staging& staging, const Constants& constants, u32 first) {
     constexpr int SIZE = sizeof(T), N = 4 / SIZE;
-    const auto add = [&](Reducer::Part part, i32 step, bool masked) {
+    const auto add = [&](Fold::Part part, i32 step, bool masked) {
         const auto x0 = Chunk<4>::load(locate<ACCESS>(staging, first + step * SIZE)).template unpack<T, true>();
         UNROLLED for (int k = 0; k < N; ++k) {
-            const auto next = Reducer::part(COMPUTE(k), tile.first_position + (step + k) * tile.position_step);
-            if (!masked || u32(step + k) < tile.fold) part = Reducer::combine(part, next);
+            const auto next = Fold::lift(COMPUTE(k), tile.first_position + (step + k) * tile.position_step);
+            if (!masked || u32(step + k) < tile.fold) part = Fold::combine(part, next);
         }
         return part;
     };
     const i32 head = -i32(first % 4 / SIZE), tail = head + (tile.fold - head - 1) / N * N;
-    auto total = Reducer::total(add(add(Reducer::none(), head, true), tail, true));
-    ROLLED for (i32 batch = head + N; batch < tail; batch += N * Reducer::BATCH) {
-        auto part = Reducer::none();
-        const i32 end = min(batch + N * Reducer::BATCH, tail);
+    auto total = Fold::widen(add(add(Fold::identity(), head, true), tail, true));
+    ROLLED for (i32 batch = head + N; batch < tail; batch += N * Fold::BATCH) {
+        auto part = Fold::identity();
+        const i32 end = min(batch + N * Fold::BATCH, tail);
         _Pragma("unroll 4") for (i32 step = batch; step < end; step += N) part = add(part, step, false);
-        total = Reducer::combine(total, Reducer::total(part));
+        total = Fold::merge(total, Fold::widen(part));
     }
-    return Reducer::finish(total, tile.fold);
+    return Fold::finish(total, tile.fold);
 }
 #endif
 
@@ -184,21 +184,21 @@ DEVICE Values<Output, VECTOR> produce(
     UNROLLED for (int k = 0; k < VECTOR; ++k) { INPUTS(ROW) }
     return results;
 #elif FOLD
-    auto totals = repeat<VECTOR>(Reducer::total(Reducer::none()));
-    ROLLED for (u32 batch = 0; batch < tile.fold; batch += Reducer::BATCH) {
-        auto parts = repeat<VECTOR>(Reducer::none());
-        const i32 end = min(batch + Reducer::BATCH, tile.fold);
+    auto totals = repeat<VECTOR>(Fold::widen(Fold::identity()));
+    ROLLED for (u32 batch = 0; batch < tile.fold; batch += Fold::BATCH) {
+        auto parts = repeat<VECTOR>(Fold::identity());
+        const i32 end = min(batch + Fold::BATCH, tile.fold);
         _Pragma("unroll 4") for (i32 step = batch; step < end; ++step) {
             const auto values = evaluate(sources, constants, cursor, starts, step);
             const i32 position = tile.first_position + step * tile.position_step;
             UNROLLED for (int k = 0; k < VECTOR; ++k) {
-                parts.at[k] = Reducer::combine(parts.at[k], Reducer::part(values.at[k], position));
+                parts.at[k] = Fold::combine(parts.at[k], Fold::lift(values.at[k], position));
             }
         }
-        UNROLLED for (int k = 0; k < VECTOR; ++k) totals.at[k] = Reducer::combine(totals.at[k], Reducer::total(parts.at[k]));
+        UNROLLED for (int k = 0; k < VECTOR; ++k) totals.at[k] = Fold::merge(totals.at[k], Fold::widen(parts.at[k]));
     }
     Values<Output, VECTOR> results;
-    UNROLLED for (int k = 0; k < VECTOR; ++k) results.at[k] = Reducer::finish(totals.at[k], tile.fold);
+    UNROLLED for (int k = 0; k < VECTOR; ++k) results.at[k] = Fold::finish(totals.at[k], tile.fold);
     return results;
 #else
     return evaluate(sources, constants, cursor, starts, 0);

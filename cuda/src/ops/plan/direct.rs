@@ -4,7 +4,7 @@ use tenspan::{Element, MAX_RANK};
 
 use super::launch::{Access, Code, Divisor, Launch, padded};
 use super::nest::{Axis, Nest, aligned};
-use crate::ops::program::{Program, Type};
+use crate::ops::formula::{Formula, Type};
 
 const DIRECT_THREADS: usize = 256;
 /// A thread reads at least this many bytes, and moves twice as many, where a few vectors hold them.
@@ -28,16 +28,16 @@ struct Loops {
 type Record<Offset> = [Offset; 2 + MAX_RANK];
 
 /// One element at a time, which serves any nest whose count fits in 32 bits.
-pub(super) fn scalars(program: &Program, nest: &Nest) -> Launch {
+pub(super) fn scalars(formula: &Formula, nest: &Nest) -> Launch {
     let access = |ty: Option<_>| if ty.is_some() { Access::Scattered } else { Access::Counter };
-    let accesses: Vec<_> = program.inputs().map(access).collect();
+    let accesses: Vec<_> = formula.inputs().map(access).collect();
     let words = nest.operands.iter().all(|operand| operand.size() <= 16);
     let unroll = if words && nest.count() >= super::SMALL { MOST_UNROLLED } else { 1 };
-    launch(program, nest, &Axis::unit(nest.operands.len()), &accesses, 1, unroll)
+    launch(formula, nest, &Axis::unit(nest.operands.len()), &accesses, 1, unroll)
 }
 
 /// Aligned vectors, if every large operand has them along the output's inner axis.
-pub(super) fn vectors(program: &Program, nest: &Nest) -> Option<Launch> {
+pub(super) fn vectors(formula: &Formula, nest: &Nest) -> Option<Launch> {
     let scalars = nest.operands.iter().all(|operand| operand.ty.is_none_or(Type::is_scalar));
     if !scalars || !nest.is_narrow() {
         return None;
@@ -80,7 +80,7 @@ pub(super) fn vectors(program: &Program, nest: &Nest) -> Option<Launch> {
     let moved = read + nest.operands[output].size();
     let unroll = (2 * IN_FLIGHT).div_ceil(moved.min(2 * read).max(1) * vector * channel.extent);
     let unroll = unroll.min(MOST_UNROLLED);
-    Some(launch(program, &nest, &channel, &accesses, vector, unroll))
+    Some(launch(formula, &nest, &channel, &accesses, vector, unroll))
 }
 
 fn is_interleaved(inner: &Axis, channel: &Axis, operand: usize, size: isize) -> bool {
@@ -108,7 +108,7 @@ fn without_channels(mut nest: Nest) -> (Nest, Axis) {
 }
 
 fn launch(
-    program: &Program,
+    formula: &Formula,
     nest: &Nest,
     channel: &Axis,
     accesses: &[Access],
@@ -131,7 +131,7 @@ fn launch(
     let records: Vec<_> = (0..nest.operands.len()).map(record).collect();
     let wide = !nest.is_narrow();
     let code = Code::new("direct.cuh")
-        .program(program, accesses)
+        .formula(formula, accesses)
         .define("VECTOR", vector)
         .define("UNROLL", unroll)
         .define("CHANNELS", channel.extent)

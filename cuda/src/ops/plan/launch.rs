@@ -5,10 +5,11 @@ use std::fmt::{Display, Write};
 use tenspan::backend::bytes_of;
 use tenspan::{Element, MAX_RANK};
 
-use super::Reducer;
+use super::Folding;
 use super::nest::{Axis, Operand};
 use crate::kernel::Source;
-use crate::ops::program::{Program, Type};
+use crate::ops::codegen::total_check;
+use crate::ops::formula::{Formula, Type};
 
 /// How a thread reads its elements of one input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub(super) enum Access {
     Scattered,
     /// One load for each, from shared memory whose lines are permuted.
     Swizzled,
+    /// Adjacent, from a flat copy in shared memory.
+    Staged,
     /// No load: the address is the value.
     Counter,
 }
@@ -51,15 +54,17 @@ macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../kernels/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 11] = headers![
+const HEADERS: [(&str, &str); 13] = headers![
     "access.cuh",
-    "arithmetic.cuh",
     "direct.cuh",
     "element.cuh",
     "fits.cuh",
+    "folds.cuh",
+    "functions.cuh",
     "math.cuh",
+    "ptx.cuh",
     "reduce.cuh",
-    "reducers.cuh",
+    "rows.cuh",
     "runs.cuh",
     "stage.cuh",
     "tile.cuh"
@@ -80,21 +85,26 @@ impl Code {
         self
     }
 
-    pub(super) fn reducer(self, reducer: &Reducer, output: Type) -> Self {
-        self.line(format_args!("typedef {} Reducer;\ntypedef {output} Output;", reducer.name))
+    pub(super) fn folding(self, folding: &Folding, output: Type) -> Self {
+        self.line(format_args!("typedef {} Fold;\ntypedef {output} Output;", folding.name))
+            .line(total_check("Fold", folding.twin))
     }
 
-    /// Adds what a template needs to run `program`, with an access for each input.
-    pub(super) fn program(mut self, program: &Program, accesses: &[Access]) -> Self {
-        let ((value, expression), mut inputs) = (program.expression(), String::new());
-        for (index, (ty, access)) in program.inputs().zip(accesses).enumerate() {
+    /// Adds the formula's declarations, and its inputs with an access for each.
+    pub(super) fn inputs(mut self, formula: &Formula, accesses: &[Access]) -> Self {
+        let mut inputs = String::new();
+        for (index, (ty, access)) in formula.inputs().zip(accesses).enumerate() {
             self = self.line(format_args!("typedef {} Input{index};", ty.unwrap_or(Type::U64)));
             let _ = write!(inputs, " EACH({index}, Input{index}, {access:?})");
         }
-        self.line(format_args!("typedef {value} Value;\n{}", program.constants()))
+        self.line(formula.declarations())
             .define("INPUT_COUNT", accesses.len())
             .define("INPUTS(EACH)", inputs)
-            .define("COMPUTE(k)", expression)
+    }
+
+    /// Adds what a template needs to run a formula with no fold.
+    pub(super) fn formula(self, formula: &Formula, accesses: &[Access]) -> Self {
+        self.inputs(formula, accesses).line(formula.computation())
     }
 
     #[cfg(test)]
@@ -105,7 +115,7 @@ impl Code {
     pub fn source(&self) -> Source {
         let Self { template, text } = self;
         let code = format!(
-            "#include \"arithmetic.cuh\"\n#include \"reducers.cuh\"\n{text}#include \"{template}\"\n"
+            "#include \"folds.cuh\"\n#include \"math.cuh\"\n{text}#include \"{template}\"\n"
         );
         let source = Source::new(code).named("tenspan_op.cu");
         HEADERS.iter().fold(source, |source, &(name, text)| source.header(name, text))
@@ -119,6 +129,9 @@ pub(in crate::ops) struct Launch {
     pub blocks: [u32; 2],
     pub threads: u32,
     pub shared: u32,
+    /// The blocks that run together. The kernel's text says so too, so the driver is not told.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the emulation needs it"))]
+    pub cluster: u32,
     pub header: Vec<u8>,
     pub records: Vec<u8>,
     pub pointers: Vec<(Base, isize)>,
@@ -138,6 +151,7 @@ impl Launch {
             blocks: [blocks.try_into().unwrap_or(u32::MAX), 1],
             threads: threads as u32,
             shared: 0,
+            cluster: 1,
             header: bytes_of(header).to_vec(),
             records: records.iter().flat_map(bytes_of).copied().collect(),
             pointers: operands.iter().map(|operand| (operand.base, operand.offset)).collect(),

@@ -1,9 +1,11 @@
 //! How a long reduction is cut into vectors, and how threads share them.
 
+use tenspan::backend::Twin;
+
 use super::SMALL;
 use super::launch::Access;
 use super::nest::{Axis, Nest, Operand, aligned};
-use crate::ops::program::Type;
+use crate::ops::formula::Type;
 
 pub(super) const REDUCE_THREADS: usize = 256;
 /// The vectors that a thread asks for in one round, or twice as many where that is cheap.
@@ -22,9 +24,11 @@ const BLOCKS: usize = 16;
 const FEW_BLOCKS: usize = 8;
 /// A total that goes through memory should stand for this many bytes.
 const BYTES_PER_TOTAL: usize = 4096;
-/// Starting early pays from this many vectors for each thread on.
+/// More inputs than this keep enough loads in flight with one element of each.
+const MANY: usize = 9;
+/// A thread starts early, at an aligned address, only if it has at least this many vectors.
 const PEEL: usize = 16;
-/// Longer rounds pay from this many lines on, for vectors of up to this many elements.
+/// Rounds are twice as long if there are at least `LONG` lines, of at most `WIDEST` elements a vector.
 const LONG: usize = 256;
 const WIDEST: usize = 4;
 
@@ -54,7 +58,7 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub fn new(nest: &Nest, locates: bool) -> Self {
+    pub fn new(nest: &Nest, twin: Twin) -> Self {
         let (output, unit) = (nest.output(), Axis::unit(nest.operands.len()));
         let (mut reduced, kept): (Vec<_>, Vec<_>) =
             nest.axes.iter().cloned().partition(|axis| axis.strides[output] == 0);
@@ -67,9 +71,9 @@ impl Lines {
         let scalars = inputs.iter().all(|operand| operand.ty.is_none_or(Type::is_scalar));
         let widest = inputs.iter().map(Operand::size).max().filter(|&size| size > 0).unwrap_or(8);
         let full = match 16 / widest {
-            _ if !scalars || nest.count() < SMALL => 1,
+            _ if !scalars || nest.count() < SMALL || inputs.len() > MANY => 1,
             // Each element of a vector has a total of its own, and these are large.
-            full if locates && !along => full.min(4),
+            full if twin.total_bytes > 8 && !along => full.min(4),
             full => full,
         };
         let (column, row) = if along { (unit, inner) } else { (inner, unit) };
@@ -88,6 +92,9 @@ impl Lines {
         let plain = inputs.len() == 2 && (!scalars || lines.access(nest, 0) == Access::Packed);
         if plain && lines.vector <= WIDEST && lines.steps() >= LONG {
             lines.unroll *= 2;
+        }
+        if inputs.len() > MANY || widest > 16 {
+            lines.unroll = 1;
         }
         lines
     }
@@ -191,7 +198,7 @@ impl Lines {
 }
 
 /// How the lines are shared out.
-pub(super) struct Teams {
+pub(super) struct Division {
     /// The threads of a group that take different lines.
     pub down: usize,
     /// The groups in a block.
@@ -201,7 +208,7 @@ pub(super) struct Teams {
     pub splits: usize,
 }
 
-impl Teams {
+impl Division {
     pub fn new(lines: &Lines, multiprocessors: usize, may_split: bool) -> Self {
         let kept: usize = lines.kept.iter().map(|axis| axis.extent).product();
         let (steps, most) = (lines.steps(), REDUCE_THREADS / lines.across);

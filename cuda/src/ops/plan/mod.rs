@@ -1,8 +1,9 @@
 //! Turns an operation into launches. Nothing here needs a GPU.
 //!
-//! Three templates do all the work. `direct` goes straight through registers, `tile` goes through
-//! shared memory, and `reduce` folds long axes. Extents and strides reach them as parameters, so a
-//! kernel's text depends only on the program and on a few choices made here.
+//! Four templates do all the work. `direct` goes straight through registers, `tile` goes through
+//! shared memory, `reduce` folds long axes, and `rows` runs folds inside an expression.
+//! Extents and strides reach them as parameters, so a
+//! kernel's text depends only on the formula and on a few choices made here.
 
 mod banks;
 mod direct;
@@ -11,6 +12,7 @@ mod launch;
 mod lines;
 mod nest;
 mod reduce;
+mod rows;
 mod search;
 mod shape;
 #[cfg(test)]
@@ -20,10 +22,11 @@ mod tile;
 pub(super) use launch::{Base, Code, Launch, WideNest, padded};
 pub(super) use nest::{Axis, Nest, Operand};
 use smallvec::SmallVec;
-use tenspan::backend::{ByteStrides, Reduction};
+use tenspan::backend::{AxisSet, ByteStrides, Twin};
 use tenspan::{DType, Extents, MAX_RANK};
 
-use super::program::{Program, Type};
+use super::codegen::fold_type;
+use super::formula::{Formula, Type};
 
 /// A plan depends on each address only modulo this.
 pub(super) const PHASES: usize = 128;
@@ -35,14 +38,23 @@ const SHRINK: usize = 24;
 /// All that decides a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Task {
-    pub program: Program,
-    /// It runs along the axes on which the output's stride is zero.
-    pub reduction: Option<Reduction>,
+    pub formula: Formula,
+    pub kind: Kind,
     pub output: Type,
     /// None is zero.
     pub extents: Extents,
-    /// The program's inputs, then the output.
+    /// The formula's inputs, then the output.
     pub operands: SmallVec<[Placement; 4]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    /// The formula's result at each index.
+    Map,
+    /// A fold of that, along the axes on which the output's stride is zero.
+    Reduce(Twin),
+    /// The formula has folds, which are all along these axes.
+    Rows(AxisSet),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,68 +72,82 @@ pub(super) struct Plan {
     multiprocessors: usize,
 }
 
-/// A reduction as the kernels name it.
-#[derive(Clone)]
-struct Reducer {
-    name: String,
-    total: Type,
-    locates: bool,
+/// What the planner knows of a GPU.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Chip {
+    pub multiprocessors: usize,
+    /// The most shared memory of a block.
+    pub shared: usize,
+    pub has_clusters: bool,
 }
 
-impl Reducer {
-    fn new(reduction: Reduction, value: Type, output: Type) -> Self {
-        let greatest = matches!(reduction, Reduction::Max | Reduction::ArgMax | Reduction::Any);
-        let (name, size) = match reduction {
-            Reduction::Sum | Reduction::Mean => {
-                (format!("Summing<{value}, {output}, {}>", reduction == Reduction::Mean), 8)
-            }
-            Reduction::ArgMin | Reduction::ArgMax => (format!("Locating<{value}, {greatest}>"), 16),
-            _ => (format!("Extreme<{value}, {greatest}>"), value.size().max(4)),
-        };
-        let locates = matches!(reduction, Reduction::ArgMin | Reduction::ArgMax);
-        Self { name, total: Type::Total { size }, locates }
+/// A reduction as the kernels name it.
+#[derive(Clone)]
+struct Folding {
+    name: String,
+    twin: Twin,
+}
+
+impl Folding {
+    fn total(&self) -> Type {
+        Type::Total { size: self.twin.total_bytes }
+    }
+}
+
+impl Task {
+    fn placed_operands(&self) -> Vec<(Operand, ByteStrides)> {
+        let types = self.formula.inputs().chain([Some(self.output)]);
+        (types.zip(&self.operands).enumerate())
+            .map(|(index, (ty, it))| (Operand::new(ty, Base::Operand(index), it.phase), it.strides))
+            .collect()
     }
 }
 
 impl Plan {
-    pub fn new(task: &Task, multiprocessors: usize) -> Self {
-        let mut plan = Self { launches: Vec::new(), scratch: 0, multiprocessors };
-        let types = task.program.inputs().chain([Some(task.output)]);
-        let mut operands: Vec<_> = (types.zip(&task.operands).enumerate())
-            .map(|(index, (ty, it))| (Operand::new(ty, Base::Operand(index), it.phase), it.strides))
-            .collect();
+    /// `None` for rows whose folds are better run one by one.
+    pub fn new(task: &Task, chip: &Chip) -> Option<Self> {
+        let mut plan =
+            Self { launches: Vec::new(), scratch: 0, multiprocessors: chip.multiprocessors };
+        let (mut operands, formula) = (task.placed_operands(), &task.formula);
         let output = operands.len() - 1;
-        let Some(reduction) = task.reduction else {
-            plan.elementwise(&task.program, &Nest::new(&task.extents, &operands, output));
-            return plan;
-        };
-
-        let reducer = Reducer::new(reduction, task.program.expression().0, task.output);
-        let (mut steps, mut step) = ([0; MAX_RANK], isize::from(reducer.locates));
-        for axis in (0..task.extents.len()).rev().filter(|&axis| operands[output].1[axis] == 0) {
-            steps[axis] = step;
-            step *= task.extents[axis] as isize;
+        match task.kind {
+            Kind::Map => plan.elementwise(formula, &Nest::new(&task.extents, &operands, output)),
+            Kind::Rows(axes) => plan.launches.push(rows::plan(task, axes, chip)?),
+            Kind::Reduce(twin) => {
+                let name = fold_type(twin, formula[formula.result()].ty, task.output);
+                let (mut steps, mut step) = ([0; MAX_RANK], isize::from(twin.locates));
+                for axis in
+                    (0..task.extents.len()).rev().filter(|&axis| operands[output].1[axis] == 0)
+                {
+                    steps[axis] = step;
+                    step *= task.extents[axis] as isize;
+                }
+                operands.insert(output, (Operand::new(None, Base::Zero, 0), steps));
+                plan.reduction(
+                    formula,
+                    &Folding { name, twin },
+                    Nest::new(&task.extents, &operands, output + 1),
+                );
+            }
         }
-        operands.insert(output, (Operand::new(None, Base::Zero, 0), steps));
-        plan.reduction(&task.program, &reducer, Nest::new(&task.extents, &operands, output + 1));
-        plan
+        Some(plan)
     }
 
     /// The nest is in the output's order.
-    fn elementwise(&mut self, program: &Program, nest: &Nest) {
+    fn elementwise(&mut self, formula: &Formula, nest: &Nest) {
         if let Some(halves) = nest.halves(|_| true) {
-            return halves.iter().for_each(|half| self.elementwise(program, half));
+            return halves.iter().for_each(|half| self.elementwise(formula, half));
         }
         let fast = || {
-            direct::vectors(program, nest)
-                .or_else(|| tile::plan(program, nest, None, self.multiprocessors))
+            direct::vectors(formula, nest)
+                .or_else(|| tile::plan(formula, nest, None, self.multiprocessors))
         };
         let launch = (nest.count() >= SMALL).then(fast).flatten();
-        self.launches.push(launch.unwrap_or_else(|| direct::scalars(program, nest)));
+        self.launches.push(launch.unwrap_or_else(|| direct::scalars(formula, nest)));
     }
 
     /// The nest is in the output's order, and has the position just before the output.
-    fn reduction(&mut self, program: &Program, reducer: &Reducer, nest: Nest) {
+    fn reduction(&mut self, formula: &Formula, folding: &Folding, nest: Nest) {
         let (output, lead) = (nest.output(), nest.largest_input().unwrap_or(nest.output()));
         let mut read = nest.clone();
         read.follow(lead);
@@ -130,11 +156,11 @@ impl Plan {
         let permutes =
             outputs >= SMALL / 16 && !kept().is_sorted_by_key(|axis| axis.strides[output].abs());
         let shrinks = nest.bytes(lead) >= SHRINK * nest.bytes(output);
-        if !(permutes && shrinks) && self.folds_in_tiles(program, reducer, nest) {
+        if !(permutes && shrinks) && self.folds_in_tiles(formula, folding, nest) {
             return;
         }
         if !permutes {
-            return reduce::plan(self, program, reducer, &read);
+            return reduce::plan(self, formula, folding, &read);
         }
 
         // Reduce in the input's order, and permute the far smaller result.
@@ -144,27 +170,27 @@ impl Plan {
         read.merge();
         let mut written = read.clone();
         written.follow(output);
-        if !self.folds_in_tiles(program, reducer, written) {
-            reduce::plan(self, program, reducer, &read);
+        if !self.folds_in_tiles(formula, folding, written) {
+            reduce::plan(self, formula, folding, &read);
         }
         second.follow(second.output());
-        self.elementwise(&Program::copy(Type::word(ty.size())), &second);
+        self.elementwise(&Formula::copy(Type::word(ty.size())), &second);
     }
 
     /// Plans a reduction along one short axis, if it is one. The nest is in the output's order.
-    fn folds_in_tiles(&mut self, program: &Program, reducer: &Reducer, mut nest: Nest) -> bool {
+    fn folds_in_tiles(&mut self, formula: &Formula, folding: &Folding, mut nest: Nest) -> bool {
         if !tile::holds_fold(&nest) {
             return false;
         }
         if let Some(halves) = nest.halves(|axis| axis.strides[nest.output()] != 0) {
-            halves.into_iter().for_each(|half| self.reduction(program, reducer, half));
+            halves.into_iter().for_each(|half| self.reduction(formula, folding, half));
             return true;
         }
         let fold = nest.axes.len() - 1;
         if nest.axes[fold].strides[0] < 0 {
             nest.flip(fold);
         }
-        let launch = tile::plan(program, &nest, Some(reducer), self.multiprocessors);
+        let launch = tile::plan(formula, &nest, Some(folding), self.multiprocessors);
         launch.map(|launch| self.launches.push(launch)).is_some()
     }
 

@@ -8,7 +8,7 @@ use tenspan::{Extents, MAX_RANK};
 
 use super::PHASES;
 use super::launch::Base;
-use crate::ops::program::Type;
+use crate::ops::formula::Type;
 
 /// Counts and spans under this are computed in 32 bits, with room for a block's overhang.
 const NARROW: usize = (1 << 31) - (1 << 16);

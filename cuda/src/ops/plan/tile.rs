@@ -8,9 +8,11 @@ use super::launch::{Code, Divisor, Launch, padded};
 use super::nest::Nest;
 use super::search::{MOST_THREADS, cheapest};
 use super::shape::{SEAM, Shape};
-use super::{Reducer, SMALL};
-use crate::ops::program::Program;
+use super::{Folding, SMALL};
+use crate::ops::formula::Formula;
 
+/// With more inputs, a tile that fits in shared memory is too small to gain anything.
+const MOST_INPUTS: usize = 16;
 /// This many tiles between two neighbours leave both in flight together.
 const FEW_TILES: usize = 16;
 /// A tile holds a reduced axis of up to this many elements, or more of narrow ones,
@@ -94,19 +96,22 @@ pub(super) fn holds_fold(nest: &Nest) -> bool {
 }
 
 /// A launch through shared memory, if that suits. The nest is in the output's order. With a
-/// reducer, its last axis is the only one reduced, and the position comes just before the output.
+/// folding, its last axis is the only one reduced, and the position comes just before the output.
 pub(super) fn plan(
-    program: &Program,
+    formula: &Formula,
     nest: &Nest,
-    reducer: Option<&Reducer>,
+    folding: Option<&Folding>,
     multiprocessors: usize,
 ) -> Option<Launch> {
-    let (output, inputs) = (nest.output(), program.inputs().count());
+    let (output, inputs) = (nest.output(), formula.inputs().count());
     let ty = nest.operands[output].ty.filter(|ty| ty.is_scalar())?;
-    if !nest.is_narrow() || !program.inputs().all(|ty| ty.is_some_and(|ty| ty.is_scalar())) {
+    if inputs > MOST_INPUTS
+        || !nest.is_narrow()
+        || !formula.inputs().all(|ty| ty.is_some_and(|ty| ty.is_scalar()))
+    {
         return None;
     }
-    let fold = reducer.map(|_| nest.axes.len() - 1);
+    let fold = folding.map(|_| nest.axes.len() - 1);
     let (mut shape, threads) = cheapest(nest, inputs, fold, multiprocessors)?;
     let footprints = shape.footprints(nest, inputs);
     let mut major = (0..inputs).filter(|&input| !nest.is_minor(input));
@@ -143,14 +148,14 @@ pub(super) fn plan(
     sources.resize(inputs.max(1), Source::default());
 
     let accesses: Vec<_> = stashes.iter().map(|stash| stash.access).collect();
-    let code = match reducer {
-        Some(reducer) => Code::new("tile.cuh").reducer(reducer, ty),
+    let code = match folding {
+        Some(folding) => Code::new("tile.cuh").folding(folding, ty),
         None => Code::new("tile.cuh").line(format_args!("typedef {ty} Output;")),
     };
     // A tile with columns seldom reads one segment, so that gets no kernel of its own.
     let rank = |it: &Footprint| it.outer.len().max(usize::from(!shape.columns.is_empty()));
     let ranks: String = footprints.iter().map(|it| format!("{}, ", rank(it))).collect();
-    let code = (code.program(program, &accesses))
+    let code = (code.formula(formula, &accesses))
         .line(format_args!("constexpr int RANKS[] = {{{ranks}0}};"))
         .define("COLUMNS", shape.columns.len())
         .define("RAGGED", shape.is_ragged(nest))

@@ -1,7 +1,7 @@
 //! Each operation and cast on awkward values, against the host's result for single values.
 
-use tenspan::backend::{BinaryOp, Comparison, Lowering, Step, UnaryOp};
-use tenspan::{DType, Mask, Scalar, bf16, f16};
+use tenspan::backend::{Function, for_each_dtype};
+use tenspan::{DType, Expr, Mask, Scalar, bf16, f16};
 
 use crate::ops::call::Call;
 use crate::{DeviceTensor, Gpu, Transfer};
@@ -19,11 +19,13 @@ fn awkward<T: Scalar>() -> Vec<T> {
     whole.map(Scalar::cast).chain(floats.map(Scalar::cast)).collect()
 }
 
-fn run<T: Scalar, U: Scalar>(gpu: &Gpu, inputs: &[&Line<T>], step: Step) -> Vec<U> {
-    let (result, mut call) = (gpu.zeros::<U, _>(inputs[0].shape()).unwrap(), Call::new());
-    inputs.iter().for_each(|input| call.region(&input.region(), input.region().strides));
-    call.step(step);
-    // SAFETY: the lines are equally long, the step gives `U`, and nothing else holds the result.
+/// The function of each pair, where a test gives 1 or 0.
+fn run<T: Scalar>(gpu: &Gpu, inputs: [&Line<T>; 2], function: Function) -> Vec<T> {
+    let (result, mut call) = (gpu.zeros::<T, _>(inputs[0].shape()).unwrap(), Call::new());
+    let args = inputs.map(|input| call.region(&input.region(), input.region().strides));
+    let value = call.formula().apply(function, &args[..function.row().arguments]);
+    call.cast(value, T::DTYPE);
+    // SAFETY: the lines are equally long, the formula gives `T`, and nothing else holds the result.
     unsafe { call.run("test", &result.extents(), &result.region()) }.unwrap();
     result.download().unwrap().into_vec()
 }
@@ -42,72 +44,42 @@ fn agree<T: Scalar>(actual: T, expected: T, rounded: bool) -> bool {
         || (rounded && (a - b).abs() <= epsilon * b.abs() + tiny && b.is_finite())
 }
 
-fn rules<T: Scalar>(unary: &[UnaryOp], binary: &[BinaryOp]) {
-    use UnaryOp::{Cos, Exp, Ln, Sigmoid, Sin, Tanh};
+fn rules<T: Scalar>() {
     let (gpu, values) = (Gpu::open(0).unwrap(), awkward::<T>());
     let x = gpu.upload(&values).unwrap();
-    macro_rules! casts {
-        ($($U:ty),*) => {$(
-            let step = Step::Cast(<$U as tenspan::Element>::DTYPE);
-            for (actual, a) in run::<T, $U>(&gpu, &[&x], step).into_iter().zip(&values) {
-                assert!(agree(actual, a.cast(), false), "{step:?} of {a} gave {actual}");
+    macro_rules! cast {
+        ($variant:ident, $U:ty, $accumulator:ty) => {
+            let cast = x.cast::<$U>().eval().unwrap().download().unwrap();
+            for (&actual, &a) in cast.iter().zip(&values) {
+                assert!(agree(actual, a.cast(), false), "{a} as {} gave {actual}", DType::$variant);
             }
-        )*};
+        };
     }
-    casts!(i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, Mask);
-    for &op in unary {
-        let rounded = [Exp, Ln, Tanh, Sigmoid, Sin, Cos].contains(&op);
-        for (actual, a) in run(&gpu, &[&x], Step::Unary(op)).into_iter().zip(&values) {
-            assert!(agree(actual, a.unary(op), rounded), "{op:?} of {a} gave {actual}");
-        }
-    }
+    for_each_dtype!(Scalar => cast);
 
     let pairs = || values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)));
     let (left, right): (Vec<_>, Vec<_>) = pairs().unzip();
     let both = [&gpu.upload(&left).unwrap(), &gpu.upload(&right).unwrap()];
-    for &op in binary {
-        for (actual, (a, b)) in run(&gpu, &both, Step::Binary(op)).into_iter().zip(pairs()) {
-            let agrees = agree(actual, a.binary(op, b), op == BinaryOp::Pow);
-            assert!(agrees, "{op:?} of {a} and {b} gave {actual}");
+    for &function in Function::ALL.iter().filter(|it| it.row().takes(T::DTYPE)) {
+        for (actual, (a, b)) in run(&gpu, both, function).into_iter().zip(pairs()) {
+            let agrees = agree(actual, function.of(a, b), function.row().ulps > 0);
+            assert!(agrees, "{function:?} of {a} and {b} gave {actual}");
         }
     }
-    use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
-    for op in [Eq, Ne, Lt, Le, Gt, Ge] {
-        for (actual, (a, b)) in run::<T, Mask>(&gpu, &both, Step::Compare(op)).iter().zip(pairs()) {
-            assert_eq!(actual.get(), op.holds(a, b), "{op:?} of {a} and {b}");
-        }
-    }
-}
-
-fn integers<T: Scalar>() {
-    use BinaryOp::*;
-    let unary = [UnaryOp::Neg, UnaryOp::Not, UnaryOp::Abs];
-    rules::<T>(&unary, &[Add, Sub, Mul, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr]);
-}
-
-fn floats<T: Scalar>() {
-    use {BinaryOp::*, UnaryOp::*};
-    let unary = [Neg, Abs, Sqrt, Exp, Ln, Tanh, Sigmoid, Sin, Cos, Floor, Ceil, Round];
-    rules::<T>(&unary, &[Add, Sub, Mul, Div, Rem, Pow, Min, Max]);
-}
-
-fn masks() {
-    use BinaryOp::*;
-    rules::<Mask>(&[UnaryOp::Not], &[And, Or, Xor, Min, Max]);
 }
 
 gpu_tests! {
-    of_i8 => integers::<i8>();
-    of_i16 => integers::<i16>();
-    of_i32 => integers::<i32>();
-    of_i64 => integers::<i64>();
-    of_u8 => integers::<u8>();
-    of_u16 => integers::<u16>();
-    of_u32 => integers::<u32>();
-    of_u64 => integers::<u64>();
-    of_f16 => floats::<f16>();
-    of_bf16 => floats::<bf16>();
-    of_f32 => floats::<f32>();
-    of_f64 => floats::<f64>();
-    of_masks => masks();
+    of_i8 => rules::<i8>();
+    of_i16 => rules::<i16>();
+    of_i32 => rules::<i32>();
+    of_i64 => rules::<i64>();
+    of_u8 => rules::<u8>();
+    of_u16 => rules::<u16>();
+    of_u32 => rules::<u32>();
+    of_u64 => rules::<u64>();
+    of_f16 => rules::<f16>();
+    of_bf16 => rules::<bf16>();
+    of_f32 => rules::<f32>();
+    of_f64 => rules::<f64>();
+    of_masks => rules::<Mask>();
 }

@@ -2,13 +2,12 @@
 
 use core::ops;
 
-use half::{bf16, f16};
-
-use super::expr::{Joined, NodeOf, ShapeOf};
-use super::lazy::pair;
-use super::lower::Node;
-use super::node::{self, Binary, Constant, Unary};
-use super::{Expr, Lazy, Operand};
+use super::{Call, kinds};
+use crate::element::for_each_dtype;
+use crate::ops::expr::{Joined, NodeOf, ShapeOf};
+use crate::ops::lazy::binary;
+use crate::ops::node::{Binary, Constant, Node, Unary};
+use crate::ops::{Expr, Lazy, Operand};
 use crate::shape::rules::{self, prove};
 use crate::shape::{Broadcast, ConstShape};
 use crate::{
@@ -16,19 +15,19 @@ use crate::{
 };
 
 macro_rules! binary {
-    ([$($generics:tt)*] $ty:ty => $M:ty; $Trait:ident $method:ident $Kind:ident $Bound:ident) => {
+    ([$($generics:tt)*] $ty:ty => $M:ty; $Trait:ident $method:ident $Bound:ident) => {
         impl<'a, 'b, T: Element, Rhs, $($generics)*> ops::$Trait<Rhs> for $ty
         where
             T: $Bound,
             Rhs: Operand<T, $M>,
             S: Broadcast<Rhs::Shape>,
         {
-            type Output = Lazy<T, Joined<S, Rhs::Shape>, $M, Binary<node::$Kind, NodeOf<Self>, Rhs::Node>>;
+            type Output = Lazy<T, Joined<S, Rhs::Shape>, $M, Binary<Call<kinds::$Trait, T>, NodeOf<Self>, Rhs::Node>>;
 
             #[inline(always)]
             fn $method(self, rhs: Rhs) -> Self::Output {
                 const { prove(rules::operands(S::OUTLINE, Rhs::Shape::OUTLINE)) };
-                Lazy::new(Binary(pair(self, rhs), node::$Kind))
+                Lazy::new(binary(Call::NEW, self, rhs))
             }
         }
     };
@@ -40,11 +39,11 @@ macro_rules! unary {
         where
             T: $Bound,
         {
-            type Output = Lazy<T, ShapeOf<Self>, $M, Unary<node::$Trait, NodeOf<Self>>>;
+            type Output = Lazy<T, ShapeOf<Self>, $M, Unary<Call<kinds::$Trait, T>, NodeOf<Self>>>;
 
             #[inline(always)]
             fn $method(self) -> Self::Output {
-                Lazy::new(Unary(self.into_node(), node::$Trait))
+                Lazy::new(Unary(Call::NEW, self.into_node()))
             }
         }
     };
@@ -61,40 +60,40 @@ macro_rules! for_expressions {
     };
 }
 
-for_expressions!(binary, T; Add add Add Number);
-for_expressions!(binary, T; Sub sub Sub Number);
-for_expressions!(binary, T; Mul mul Mul Number);
-for_expressions!(binary, T; Div div Div Number);
-for_expressions!(binary, T; Rem rem Rem Number);
-for_expressions!(binary, T; BitAnd bitand And Bits);
-for_expressions!(binary, T; BitOr bitor Or Bits);
-for_expressions!(binary, T; BitXor bitxor Xor Bits);
-for_expressions!(binary, T; Shl shl Shl Integer);
-for_expressions!(binary, T; Shr shr Shr Integer);
-for_expressions!(unary, T; Neg neg Number);
-for_expressions!(unary, T; Not not Bits);
+macro_rules! operator {
+    ([$a:ident] $($row:tt)*) => { for_expressions!(unary, T; $($row)*); };
+    ([$a:ident $b:ident] $($row:tt)*) => { for_expressions!(binary, T; $($row)*); };
+}
+
+macro_rules! operators {
+    (operators {$($method:ident $Trait:ident($($argument:ident),+): $Bound:ident $bodies:tt)*} methods $methods:tt) => {
+        $(operator!([$($argument)+] $Trait $method $Bound);)*
+    };
+}
+
+super::function_rows!(operators);
 
 // The orphan rule allows a number on the left only type by type, so a generic one goes on the right.
 macro_rules! number_first {
     ([$($generics:tt)*] $ty:ty => $M:ty; $T:ty, $Trait:ident $method:ident) => {
         impl<'a, 'b, $($generics)*> ops::$Trait<$ty> for $T {
-            type Output = Lazy<$T, S, $M, Binary<node::$Trait, Constant<$T, $M>, NodeOf<$ty>>>;
+            type Output = Lazy<$T, S, $M, Binary<Call<kinds::$Trait, $T>, Constant<$T, $M>, NodeOf<$ty>>>;
 
             #[inline(always)]
             fn $method(self, rhs: $ty) -> Self::Output {
-                Lazy::new(Binary(pair(self, rhs), node::$Trait))
+                Lazy::new(binary(Call::NEW, self, rhs))
             }
         }
     };
 }
 
-macro_rules! numbers {
-    ($($T:ty),*) => {$(
+macro_rules! number {
+    ($variant:ident, $T:ty, $accumulator:ty) => {
         for_expressions!(number_first, $T; $T, Add add);
         for_expressions!(number_first, $T; $T, Sub sub);
         for_expressions!(number_first, $T; $T, Mul mul);
         for_expressions!(number_first, $T; $T, Div div);
-    )*};
+    };
 }
 
-numbers!(i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64);
+for_each_dtype!(Number => number);

@@ -1,12 +1,13 @@
 //! Turning scores into masks.
 
-use super::lower::Node;
-use super::node::{Compare, Constant, Gt};
-use super::{Expr, Lazy};
+use super::kinds::Greater;
+use crate::ops::lazy::Joining;
+use crate::ops::node::{Constant, Node};
+use crate::ops::{Expr, Lazy};
 use crate::shape::Reduce;
 use crate::{Last, Mask, Result, Scalar, Tensor};
 
-type Above<N> = Compare<Gt, N, Constant<<N as Node>::Element, <N as Node>::Memory>>;
+type Above<N> = Joining<Greater, N, Constant<<N as Node>::Element, <N as Node>::Memory>>;
 
 /// The two thresholds, on every [`Expr`] of scalars. Both are strict, and NaN passes neither.
 ///

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::slice;
 
-use super::fold::{Batch, Fold, MAX_STATES};
+use super::{Batch, Fold, MAX_STATES};
 use crate::host::simd::{self, Aligned, LINE, PAGE, vectorised};
 
 /// As [`columns`], but reads short rows that follow each other as a few long ones.
@@ -13,11 +13,14 @@ pub unsafe fn joined_columns<F: Fold>(batch: &Batch) {
 
     let Batch { len, pitch, rows, .. } = *batch;
     let joined = (LONG / len).min(rows / 8);
-    if joined < 4 || pitch != (len * size_of::<F::Item>()) as isize {
+    if const { size_of::<F::Total>() > 32 }
+        || joined < 4
+        || pitch != (len * size_of::<F::Item>()) as isize
+    {
         // SAFETY: the contract is the same.
         return unsafe { columns::<F>(batch) };
     }
-    let Aligned(wide) = &mut Aligned([F::widen(F::neutral()); LONG]);
+    let Aligned(wide) = &mut Aligned([F::widen(F::identity()); LONG]);
     let (states, done) = (wide.as_mut_ptr().cast(), rows / joined * joined);
     let (long_len, long_pitch) = (joined * len, joined as isize * pitch);
     // SAFETY: the long rows are the first `done` of the batch, which has no gaps, and `wide` has a
@@ -32,7 +35,7 @@ pub unsafe fn joined_columns<F: Fold>(batch: &Batch) {
         });
         let values = batch.values.offset(done as isize * pitch);
         columns::<F>(&Batch { values, rows: rows - done, ..*batch });
-        let states = slice::from_raw_parts_mut(batch.states.cast::<F::State>(), len);
+        let states = slice::from_raw_parts_mut(batch.states.cast::<F::Total>(), len);
         for row in wide[..long_len].chunks(len) {
             states.iter_mut().zip(row).for_each(|(state, &more)| *state = F::merge(*state, more));
         }
@@ -46,20 +49,22 @@ vectorised! {
 
         // SAFETY: the batch holds a state for each column, apart from its values.
         let states = unsafe { slice::from_raw_parts_mut(batch.states.cast(), batch.len) };
-        if const { size_of::<F::State>() <= 2 * size_of::<F::Item>() } {
+        if const { size_of::<F::Total>() <= 2 * size_of::<F::Item>() || size_of::<F::Part>() > 4 } {
             let add = |state, part| F::merge(state, F::widen(part));
             // SAFETY: the batch holds these rows.
             return unsafe { add_rows::<F, _>(states, batch, 0..batch.rows, add) };
         }
         // In one loop with the narrow values, such wide states would leave the vectors mostly empty.
-        let mut parts = Aligned([const { MaybeUninit::uninit() }; MAX_STATES]);
+        let mut room = Aligned([MaybeUninit::<u32>::uninit(); MAX_STATES]);
+        let room = room.0[..batch.len].as_mut_ptr().cast();
         for first in (0..batch.rows).step_by(ROWS) {
-            let parts = &mut parts.0[..batch.len];
-            parts.fill(MaybeUninit::new(F::neutral()));
+            // SAFETY: a part here is no larger than a `u32`.
+            let parts = unsafe { slice::from_raw_parts_mut(room, batch.len) };
+            parts.fill(MaybeUninit::new(F::identity()));
             // SAFETY: the parts are filled, and the batch holds these rows.
             let parts = unsafe {
                 let parts = parts.assume_init_mut();
-                add_rows::<F, _>(parts, batch, first..batch.rows.min(first + ROWS), F::join);
+                add_rows::<F, _>(parts, batch, first..batch.rows.min(first + ROWS), F::combine);
                 parts
             };
             for (state, part) in states.iter_mut().zip(parts) {
@@ -133,7 +138,7 @@ unsafe fn add_group<F: Fold, S: Copy, const N: usize>(
             unsafe {
                 let mut part = F::lift(*top.add(at));
                 for row in 1..N as isize {
-                    part = F::join(part, F::lift(*top.add(at).byte_offset(row * pitch)));
+                    part = F::push(part, *top.add(at).byte_offset(row * pitch));
                 }
                 *total = add(*total, part);
             }

@@ -1,6 +1,6 @@
 //! The loops that fold each row of a batch into one state.
 
-use super::fold::{Batch, Fold, VECTOR};
+use super::{Batch, Fold, VECTOR};
 use crate::host::simd::{self, PAGE, vectorised};
 
 vectorised! {
@@ -19,13 +19,10 @@ vectorised! {
         for row in 0..batch.rows {
             // SAFETY: the batch holds this row, and a state for it.
             let (values, state) =
-                unsafe { (batch.row(row), &mut *batch.states.cast::<F::State>().add(row)) };
+                unsafe { (batch.row(row), &mut *batch.states.cast::<F::Total>().add(row)) };
             let mut total = *state;
             for values in values.chunks(F::SPAN) {
-                total = match const { F::ROUNDS } {
-                    true => in_lanes::<F>(total, values),
-                    false => F::merge(total, F::widen(in_any_order::<F>(values))),
-                };
+                total = F::merge(total, F::span(values));
             }
             *state = total;
         }
@@ -54,56 +51,21 @@ unsafe fn rows_of_vectors<F: Fold, const N: usize>(batch: &Batch, whole: usize) 
         unsafe {
             let values = values.offset(row as isize * pitch).cast::<F::Item>();
             simd::prefetch(values.cast::<u8>().wrapping_add(PAGE));
-            let mut lanes = [F::neutral(); N];
+            let mut lanes = [F::identity(); N];
             for (at, lane) in lanes.iter_mut().enumerate() {
-                *lane = F::join(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
+                *lane = F::combine(F::lift(*values.add(at)), F::lift(*values.add(len - N + at)));
             }
             for vector in 1..whole {
                 for (at, lane) in lanes.iter_mut().enumerate() {
-                    *lane = F::join(*lane, F::lift(*values.add(vector * N + at)));
+                    *lane = F::combine(*lane, F::lift(*values.add(vector * N + at)));
                 }
             }
-            let mut part = F::neutral();
+            let mut part = F::identity();
             for lane in lanes {
-                part = F::join(part, lane);
+                part = F::combine(part, lane);
             }
-            let state = states.cast::<F::State>().add(row);
+            let state = states.cast::<F::Total>().add(row);
             *state = F::merge(*state, F::widen(part));
         }
     }
-}
-
-#[inline(always)]
-fn in_any_order<F: Fold>(values: &[F::Item]) -> F::Part {
-    let mut part = F::neutral();
-    for &value in values {
-        part = F::join(part, F::lift(value));
-    }
-    part
-}
-
-/// Folds at most `SPAN` values into `state`, in a fixed order that suits vectors of 8 lanes.
-#[inline(always)]
-fn in_lanes<F: Fold>(state: F::State, values: &[F::Item]) -> F::State {
-    let (eights, rest) = values.as_chunks::<8>();
-    let (blocks, eights) = eights.as_chunks::<4>();
-    let mut lanes = [F::neutral(); 8];
-    for [a, b, c, d] in blocks {
-        for at in 0..8 {
-            let low = F::join(F::lift(a[at]), F::lift(b[at]));
-            let high = F::join(F::lift(c[at]), F::lift(d[at]));
-            lanes[at] = F::join(lanes[at], F::join(low, high));
-        }
-    }
-    for eight in eights {
-        for at in 0..8 {
-            lanes[at] = F::join(lanes[at], F::lift(eight[at]));
-        }
-    }
-    // Left to see the next step, the compiler would keep the lanes in pairs.
-    let [a, b, c, d, e, f, g, h] = core::hint::black_box(lanes);
-    let low = F::join(F::join(a, b), F::join(c, d));
-    let high = F::join(F::join(e, f), F::join(g, h));
-    let part = F::merge(F::widen(F::join(low, high)), F::widen(in_any_order::<F>(rest)));
-    F::merge(state, part)
 }

@@ -1,0 +1,12 @@
+//! The operations with one result for each index.
+
+mod function;
+mod operators;
+mod steps;
+mod table;
+mod threshold;
+
+pub use function::{Call, Function, FunctionRow, Kind, kinds};
+pub use steps::{Convert, Mapping, Zipping};
+pub(super) use table::function_rows;
+pub use threshold::Threshold;
