@@ -22,7 +22,7 @@
 #include <cstdlib>
 #define TENSPAN_OFFSET(type, member) offsetof(type, member)
 #endif
-#if __has_include(<cuda/std/mdspan>)
+#if !defined(TENSPAN_NO_MDSPAN) && __has_include(<cuda/std/mdspan>)
 #include <cuda/std/mdspan>
 #define TENSPAN_HAS_MDSPAN 1
 #endif

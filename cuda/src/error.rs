@@ -100,8 +100,8 @@ pub enum CudaError {
     /// The cuBLAS library could not be loaded.
     #[error(
         "{op}: a product of floats needs cuBLAS, which could not be loaded ({reason}); install it \
-         (it is part of the CUDA toolkit) and put it on the library path, or set TENSPAN_CUBLAS to \
-         its file"
+         (it is part of the CUDA toolkit) and put it on the library path, or set CUDA_PATH to the \
+         toolkit or TENSPAN_CUBLAS to its file"
     )]
     NoCublas { op: &'static str, reason: String },
 
@@ -143,11 +143,17 @@ impl<T> During<T> for DriverResult<T> {
     }
 }
 
+/// The driver or a library ran short, and did not say by how much.
+pub(crate) fn out_of_device_memory(op: &'static str) -> Error {
+    Error::OutOfMemory { op, memory: "device", bytes: 0 }
+}
+
 #[cold]
 fn failed(op: &'static str, error: DriverError) -> Error {
     let DriverError { call, code } = error;
     match code {
         DriverError::NO_DRIVER => CudaError::NoDriver,
+        DriverError::OUT_OF_MEMORY => return out_of_device_memory(op),
         _ if error.is_sticky() => {
             CudaError::Fault { op, call, code, description: error.describe() }
         }

@@ -24,6 +24,7 @@ mod ops;
 mod storage;
 mod stream;
 mod tensor;
+mod toolkit;
 mod transfer;
 
 pub use error::CudaError;

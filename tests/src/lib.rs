@@ -19,6 +19,7 @@ mod manual {
         interop "docs/interop.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"
         #[cfg(feature = "cuda")] migrating "docs/migrating.md"
+        #[cfg(feature = "cuda")] deploying "docs/deploying.md"
         dynamic "docs/dynamic.md"
         rust_kernels "docs/rust-kernels.md"
         #[cfg(feature = "cuda")]

@@ -114,8 +114,8 @@ pub enum Error {
     #[error("{op}: the pointer to a tensor of shape {shape} is null")]
     Null { op: &'static str, shape: ErrorExtents },
 
-    /// The memory space has no room.
-    #[error("{op}: out of {memory} memory for {bytes} bytes")]
+    /// The memory space has no room. `bytes` is 0 if a driver ran short and gave no size.
+    #[error(fmt = out_of_memory)]
     OutOfMemory { op: &'static str, memory: &'static str, bytes: usize },
 
     /// A launch is beyond a limit of CUDA, of the GPU or of the kernel.
@@ -241,6 +241,16 @@ impl Error {
         // On a GPU a panic is a trap, and the code that formats it would only cost registers.
         if cfg!(target_arch = "nvptx64") { panic!() } else { panic!("{self}") }
     }
+}
+
+fn out_of_memory(
+    op: &&str,
+    memory: &&str,
+    bytes: &usize,
+    f: &mut core::fmt::Formatter<'_>,
+) -> core::fmt::Result {
+    write!(f, "{op}: out of {memory} memory")?;
+    if *bytes == 0 { Ok(()) } else { write!(f, " for {bytes} bytes") }
 }
 
 /// An [`Error`] together with the owned value that the operation did not take.

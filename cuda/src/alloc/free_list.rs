@@ -8,6 +8,8 @@ use std::ops::Range;
 use crate::driver::DriverResult;
 use crate::stream::{Mark, Timeline};
 
+const UNSETTLED_GAPS: usize = 64;
+
 struct Gap<S> {
     range: Range<usize>,
     /// The first address of the upstream block. A request never crosses two of those.
@@ -77,24 +79,31 @@ pub(super) struct FreeList<S> {
     gaps: Vec<Gap<S>>,
     cursor: Cursor,
     sizes: Sizes,
+    /// The number of gaps after the last [`Self::settle`].
+    settled: usize,
 }
 
 impl<S: Timeline> FreeList<S> {
     pub fn new() -> Self {
-        Self { gaps: Vec::new(), cursor: Cursor::default(), sizes: Sizes::default() }
+        Self { gaps: Vec::new(), cursor: Cursor::default(), sizes: Sizes::default(), settled: 0 }
     }
 
     /// Adds a range that the work now in `stream` may still use.
     #[inline]
     pub fn insert(&mut self, mut range: Range<usize>, chunk: usize, stream: Option<&S>) {
-        let Self { gaps, cursor, sizes } = self;
+        let Self { gaps, cursor, sizes, .. } = self;
         let at = cursor.seek(gaps, |gap| gap.range.start < range.start);
         let joins = |gap: &Gap<S>| gap.chunk == chunk && gap.stream() == stream;
         let before = gaps[..at].last().is_some_and(|it| it.range.end == range.start && joins(it));
         let after = gaps.get(at).is_some_and(|it| it.range.start == range.end && joins(it));
         if !before && !after {
             sizes.add(&range);
-            return gaps.insert(at, Gap { range, chunk, mark: stream.map(Mark::now) });
+            gaps.insert(at, Gap { range, chunk, mark: stream.map(Mark::now) });
+            // Each mark keeps its stream alive, so they may not pile up.
+            if gaps.len() > 2 * self.settled + UNSETTLED_GAPS {
+                self.settle();
+            }
+            return;
         }
         if before && after {
             sizes.remove(&gaps[at].range);
@@ -109,14 +118,20 @@ impl<S: Timeline> FreeList<S> {
         }
     }
 
-    /// Takes the best fit among the ranges that `stream` can use without a wait. Only if no gap is
-    /// large enough does it search all of them for neighbours that are together.
+    /// Takes the best fit among the ranges that `stream` can use without a wait, in the chunks that
+    /// are `allowed`. Only if no gap is large enough does it search for neighbours that are together.
     #[inline]
-    pub fn take_ready(&mut self, bytes: usize, stream: Option<&S>) -> Option<usize> {
+    pub fn take_ready(
+        &mut self,
+        bytes: usize,
+        stream: Option<&S>,
+        allowed: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        let usable = |gap: &Gap<S>| gap.is_ready_for(stream) && allowed(gap.chunk);
         let large = self.sizes.0[self.sizes.find(&(0..bytes))..].iter();
         let first = (large.map(|it| self.cursor.seek(&self.gaps, |gap| gap.range.start < it.1)))
-            .find(|&at| self.gaps[at].is_ready_for(stream))
-            .or_else(|| self.best_fit(bytes, |gap| gap.is_ready_for(stream)))?;
+            .find(|&at| usable(&self.gaps[at]))
+            .or_else(|| self.best_fit(bytes, usable))?;
         Some(self.cut(first, bytes))
     }
 
@@ -165,12 +180,14 @@ impl<S: Timeline> FreeList<S> {
         self.sizes.0.clear();
         self.sizes.0.extend(self.gaps.iter().map(|gap| (gap.range.len(), gap.range.start)));
         self.sizes.0.sort_unstable();
+        self.settled = self.gaps.len();
     }
 
     /// Takes exactly `range` if, since the last [`Self::settle`], all of it is free and idle.
     pub fn take_idle(&mut self, range: Range<usize>) -> bool {
-        let found = self.gaps.iter().position(|gap| gap.range == range && gap.mark.is_none());
-        found.map(|at| self.cut(at, range.len())).is_some()
+        let at = self.cursor.seek(&self.gaps, |gap| gap.range.start < range.start);
+        let idle = self.gaps.get(at).is_some_and(|gap| gap.range == range && gap.mark.is_none());
+        idle.then(|| self.cut(at, range.len())).is_some()
     }
 
     /// The first gap of the shortest run of usable neighbours that holds `bytes`.
@@ -225,10 +242,10 @@ mod tests {
         for range in [0..50, 60..80, 90..120] {
             list.insert(range, 0, None);
         }
-        assert_eq!(list.take_ready(25, None), Some(90));
-        assert_eq!(list.take_ready(51, None), None);
+        assert_eq!(list.take_ready(25, None, |_| true), Some(90));
+        assert_eq!(list.take_ready(51, None, |_| true), None);
         list.insert(50..60, 0, None);
-        assert_eq!(list.take_ready(80, None), Some(0));
+        assert_eq!(list.take_ready(80, None, |_| true), Some(0));
     }
 
     #[test]
@@ -237,7 +254,7 @@ mod tests {
         list.insert(0..10, 0, None);
         list.insert(10..20, 10, None);
         list.settle();
-        assert_eq!(list.take_ready(11, None), None);
+        assert_eq!(list.take_ready(11, None, |_| true), None);
     }
 
     #[test]
@@ -246,12 +263,22 @@ mod tests {
         let [a, b] = [0, 1].map(|index| machine.stream(index));
         let mut list = FreeList::new();
         list.insert(0..10, 0, Some(&a));
-        assert_eq!(list.take_ready(10, Some(&b)), None);
-        assert_eq!(list.take_ready(10, None), None);
-        assert_eq!(list.take_ready(5, Some(&a)), Some(0));
+        assert_eq!(list.take_ready(10, Some(&b), |_| true), None);
+        assert_eq!(list.take_ready(10, None, |_| true), None);
+        assert_eq!(list.take_ready(5, Some(&a), |_| true), Some(0));
         assert_eq!(machine.waits(), 0);
         assert_eq!(list.take_after_wait(5, &b), Ok(Some(5)));
         assert_eq!(machine.waits(), 1);
+    }
+
+    #[test]
+    fn streams_that_nobody_waits_for_do_not_pile_up() {
+        let (machine, mut list) = (Machine::new(300), FreeList::new());
+        machine.keep_up();
+        for index in 0..300 {
+            list.insert(index..index + 1, 0, Some(&machine.stream(index)));
+            assert!(list.gaps.len() <= UNSETTLED_GAPS + 2);
+        }
     }
 
     #[test]
@@ -265,7 +292,7 @@ mod tests {
         for _ in 0..20_000 {
             let (stream, bytes) = (machine.stream(random.usize(..4)), random.usize(1..12));
             let start = match random.u8(..10) {
-                0..3 => list.take_ready(bytes, Some(&stream)),
+                0..3 => list.take_ready(bytes, Some(&stream), |_| true),
                 3..5 => list.take_after_wait(bytes, &stream).unwrap(),
                 5 if random.bool() => {
                     stream.finish().unwrap();

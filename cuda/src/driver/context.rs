@@ -6,10 +6,11 @@ use std::ptr::null_mut;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use super::sys::*;
-use super::{DriverResult, calls};
+use super::{DriverResult, Relaxed, calls};
 
 calls! {
     fn cuInit(flags: u32);
+    fn cuDriverGetVersion(version: *mut i32);
     fn cuDeviceGetCount(count: *mut i32);
     fn cuDeviceGetAttribute(value: *mut i32, attribute: u32, device: CUdevice);
     fn cuDeviceGet(device: *mut CUdevice, ordinal: i32);
@@ -32,6 +33,14 @@ pub(crate) fn device_count() -> DriverResult<u32> {
         cuDeviceGetCount(&mut count)?;
     }
     Ok(count as u32)
+}
+
+/// The newest CUDA that the driver supports, as `1000 * major + 10 * minor`.
+pub(crate) fn version() -> DriverResult<u32> {
+    let mut version = 0;
+    // SAFETY: the version is written to a local.
+    unsafe { cuDriverGetVersion(&mut version) }?;
+    Ok(version as u32)
 }
 
 /// What a device is and can do.
@@ -129,9 +138,17 @@ impl Context {
         self.0.raw
     }
 
-    /// Makes this the thread's context until the guard is dropped.
+    /// Makes this the thread's context, in [`Relaxed`] mode, until the guard is dropped.
     #[inline]
     pub fn bind(&self) -> DriverResult<Bound<'_>> {
+        let mut bound = self.bind_to_queue()?;
+        bound.relaxed = Some(Relaxed::enter());
+        Ok(bound)
+    }
+
+    /// A cheaper [`Self::bind`] for calls that only queue work, which no capture minds.
+    #[inline]
+    pub fn bind_to_queue(&self) -> DriverResult<Bound<'_>> {
         let mut current = null_mut();
         // SAFETY: the context is written to a local.
         unsafe { cuCtxGetCurrent(&mut current) }?;
@@ -140,7 +157,7 @@ impl Context {
             // SAFETY: the context is retained for as long as the guard borrows it.
             unsafe { cuCtxPushCurrent_v2(self.0.raw) }?;
         }
-        Ok(Bound { pushed, context: PhantomData })
+        Ok(Bound { pushed, relaxed: None, context: PhantomData })
     }
 
     /// Holds [`Self::synchronize`] off. A capture keeps this from its beginning to its end.
@@ -148,7 +165,8 @@ impl Context {
         self.0.captures.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for other threads' captures, and then for all work on the device.
+    /// Waits for other threads' captures, and then for all work on the device. It ends a capture by
+    /// another library, so only users ask for it: tenspan's own waits are [`Self::drain`].
     pub fn synchronize(&self) -> DriverResult {
         let _alone = self.0.captures.write();
         let _bound = self.bind()?;
@@ -168,6 +186,7 @@ impl Drop for Primary {
 #[must_use]
 pub(crate) struct Bound<'a> {
     pushed: bool,
+    relaxed: Option<Relaxed>,
     // The pointer keeps the guard on its thread.
     context: PhantomData<(&'a Context, *const ())>,
 }
@@ -175,6 +194,7 @@ pub(crate) struct Bound<'a> {
 impl Drop for Bound<'_> {
     #[inline]
     fn drop(&mut self) {
+        self.relaxed = None;
         if self.pushed {
             // SAFETY: this pops what `bind` pushed on this thread, into a local.
             let _ = unsafe { cuCtxPopCurrent_v2(&mut null_mut()) };

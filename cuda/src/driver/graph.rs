@@ -1,5 +1,6 @@
 //! Stream capture and executable graphs.
 
+use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::RwLockReadGuard;
 
@@ -7,12 +8,42 @@ use super::sys::{CU_STREAM_CAPTURE_MODE_RELAXED, CUgraph, CUgraphExec};
 use super::{Context, DriverResult, RawStream, StreamHandle, calls};
 
 calls! {
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
     fn cuStreamBeginCapture_v2(stream: RawStream, mode: u32);
     fn cuStreamEndCapture(stream: RawStream, graph: *mut CUgraph);
     fn cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: u64);
     fn cuGraphDestroy(graph: CUgraph);
     fn cuGraphLaunch(executable: CUgraphExec, stream: RawStream);
     fn cuGraphExecDestroy(executable: CUgraphExec);
+}
+
+/// Keeps this thread's calls from ending another library's capture, until it is dropped.
+///
+/// In the driver's default mode, a capture on any stream of the process makes every allocation,
+/// free, wait and query fail, and is itself ended by them.
+#[must_use]
+pub(crate) struct Relaxed {
+    earlier_mode: u32,
+    // The pointer keeps the guard on its thread.
+    thread: PhantomData<*const ()>,
+}
+
+impl Relaxed {
+    #[inline]
+    pub fn enter() -> Self {
+        let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the mode is a local. Whatever makes this fail, the next call reports.
+        let _ = unsafe { cuThreadExchangeStreamCaptureMode(&mut mode) };
+        Self { earlier_mode: mode, thread: PhantomData }
+    }
+}
+
+impl Drop for Relaxed {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the mode is one that the driver gave.
+        let _ = unsafe { cuThreadExchangeStreamCaptureMode(&mut self.earlier_mode) };
+    }
 }
 
 /// A stream whose work is recorded, and not run. Dropping this discards the work.

@@ -129,6 +129,24 @@ pub(crate) unsafe fn free_locked(context: &Context, block: NonNull<u8>) -> Drive
     unsafe { cuMemFreeHost(block.as_ptr()) }
 }
 
+impl Context {
+    /// Waits for all work on the device, and leaves every capture unharmed.
+    ///
+    /// No call tells whether another library is capturing, and each documented wait for the whole
+    /// device ends such a capture. But the driver cannot know which kernels use a block, so a free
+    /// waits for them all. The GPU tests hold the driver to both points.
+    pub fn drain(&self) -> DriverResult {
+        // SAFETY: each block is new, and nothing has used it.
+        unsafe {
+            match allocate_device(self, 1) {
+                Ok(block) => free_device(self, block),
+                // This works on a full GPU too.
+                Err(_) => free_locked(self, allocate_locked(self, 1)?),
+            }
+        }
+    }
+}
+
 /// A stream-ordered pool of our own, which keeps what is freed until it is trimmed.
 pub(crate) struct PoolHandle {
     raw: CUmemoryPool,
@@ -166,7 +184,7 @@ impl PoolHandle {
 
     #[inline]
     pub fn allocate(&self, bytes: usize, stream: &StreamHandle) -> DriverResult<NonNull<u8>> {
-        let (_bound, mut address) = (stream.bind_if_default()?, null_mut());
+        let (_bound, mut address) = (stream.bind_for_pool()?, null_mut());
         // SAFETY: the pool and the stream are alive, and the address is written to a local.
         unsafe { cuMemAllocFromPoolAsync(&mut address, bytes, self.raw, stream.raw()) }?;
         NonNull::new(address).ok_or(NO_ADDRESS)
@@ -177,7 +195,7 @@ impl PoolHandle {
     /// The block is from this pool, and all its uses come before the end of `stream`.
     #[inline]
     pub unsafe fn free(&self, block: NonNull<u8>, stream: &StreamHandle) -> DriverResult {
-        let _bound = stream.bind_if_default()?;
+        let _bound = stream.bind_for_pool()?;
         // SAFETY: the caller gives the block up, in the stream's order.
         unsafe { cuMemFreeAsync(block.as_ptr(), stream.raw()) }
     }

@@ -8,15 +8,17 @@ mod entry;
 mod graph;
 pub(crate) mod memory;
 mod module;
+mod shortage;
 mod status;
 mod stream;
 pub(crate) mod sys;
 
-pub(crate) use context::{Bound, Context, Properties, device_count};
+pub(crate) use context::{Bound, Context, Properties, device_count, version};
 #[cfg(not(feature = "cust"))]
 pub(crate) use entry::Symbol;
 pub(crate) use entry::{absence, entry};
-pub(crate) use graph::{GraphHandle, Recording};
+pub(crate) use graph::{GraphHandle, Recording, Relaxed};
 pub(crate) use module::{FunctionHandle, ModuleHandle};
+pub(crate) use shortage::{Reclaim, reclaim, reclaimable};
 pub(crate) use status::{DriverError, DriverResult, calls};
 pub(crate) use stream::{EventHandle, RawStream, StreamHandle};

@@ -61,10 +61,6 @@ impl ModuleHandle {
         Ok(Self { raw, context: context.clone() })
     }
 
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
     /// The kernel with this symbol, allowed all the shared memory that the device has.
     pub fn function(&self, symbol: &CStr) -> DriverResult<Option<FunctionHandle>> {
         let (_bound, mut raw) = (self.context.bind()?, null_mut());
@@ -123,8 +119,10 @@ impl ModuleHandle {
 
 impl Drop for ModuleHandle {
     fn drop(&mut self) {
+        // Queued launches do not hold their module.
+        let _ = self.context.drain();
         let _bound = self.context.bind();
-        // SAFETY: the module is ours, and whoever launched its kernels has waited for them.
+        // SAFETY: the module is ours. Its kernels have ended, and an unload waits for them too.
         let _ = unsafe { cuModuleUnload(self.raw) };
     }
 }

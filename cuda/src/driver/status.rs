@@ -20,7 +20,12 @@ macro_rules! calls {
         unsafe fn $name($($argument: $type),*) -> $crate::driver::DriverResult {
             let function = $crate::driver::entry!($name($($type),*));
             // SAFETY: the caller keeps the driver's rules for this function.
-            match unsafe { function($($argument),*) } {
+            let mut code = unsafe { function($($argument),*) };
+            if code == $crate::driver::DriverError::OUT_OF_MEMORY && $crate::driver::reclaim() {
+                // SAFETY: as above. The call that failed took no memory and queued no work.
+                code = unsafe { function($($argument),*) };
+            }
+            match code {
                 0 => Ok(()),
                 code => Err($crate::driver::DriverError { call: stringify!($name), code }),
             }

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::sys::{CUevent, CUstream};
-use super::{Bound, Context, DriverError, DriverResult, calls};
+use super::{Bound, Context, DriverError, DriverResult, Relaxed, calls};
 
 /// The driver's name for a stream.
 pub(crate) type RawStream = CUstream;
@@ -17,6 +17,7 @@ calls! {
     fn cuStreamCreate(stream: *mut CUstream, flags: u32);
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);
+    fn cuStreamIsCapturing(stream: CUstream, status: *mut u32);
     fn cuStreamQuery(stream: CUstream);
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
     fn cuEventCreate(event: *mut CUevent, flags: u32);
@@ -72,10 +73,12 @@ impl StreamHandle {
         &self.context
     }
 
-    /// For the pool's calls, which need a context only to tell which default stream is meant.
+    /// The pool's calls need a context only to tell which default stream is meant.
     #[inline]
-    pub fn bind_if_default(&self) -> DriverResult<Option<Bound<'_>>> {
-        (self.raw.addr() <= STREAM_PER_THREAD).then(|| self.context.bind()).transpose()
+    pub fn bind_for_pool(&self) -> DriverResult<(Relaxed, Option<Bound<'_>>)> {
+        let is_default = self.raw.addr() <= STREAM_PER_THREAD;
+        let bound = is_default.then(|| self.context.bind_to_queue()).transpose()?;
+        Ok((Relaxed::enter(), bound))
     }
 
     pub fn synchronize(&self) -> DriverResult {
@@ -84,7 +87,18 @@ impl StreamHandle {
         unsafe { cuStreamSynchronize(self.raw) }
     }
 
+    pub fn is_capturing(&self) -> DriverResult<bool> {
+        let (_bound, mut status) = (self.context.bind()?, 0);
+        // SAFETY: the stream is alive, and the status is written to a local.
+        unsafe { cuStreamIsCapturing(self.raw, &mut status) }?;
+        Ok(status != 0)
+    }
+
     pub fn is_idle(&self) -> DriverResult<bool> {
+        // The query would end a capture by the stream's owner.
+        if !self.owned && self.is_capturing()? {
+            return Ok(false);
+        }
         let _bound = self.context.bind()?;
         // SAFETY: the stream is alive.
         is_ready(unsafe { cuStreamQuery(self.raw) })
@@ -92,7 +106,7 @@ impl StreamHandle {
 
     /// Makes later work wait for what `event` last recorded, which may be on another device.
     pub fn wait(&self, event: &EventHandle) -> DriverResult {
-        let _bound = self.context.bind()?;
+        let _bound = self.context.bind_to_queue()?;
         // SAFETY: the stream and the event are alive.
         unsafe { cuStreamWaitEvent(self.raw, event.raw, 0) }
     }
@@ -129,7 +143,7 @@ impl EventHandle {
 
     /// Marks the work that `stream` holds now.
     pub fn record(&self, stream: &StreamHandle) -> DriverResult {
-        let _bound = self.context.bind()?;
+        let _bound = self.context.bind_to_queue()?;
         // SAFETY: both are alive, and the driver refuses a stream of another context.
         unsafe { cuEventRecord(self.raw, stream.raw) }
     }

@@ -8,9 +8,17 @@ pub enum KernelError {
     /// The NVRTC library could not be loaded.
     #[error(
         "compiling a kernel needs NVRTC, which could not be loaded ({reason}); install it (it is \
-         part of the CUDA toolkit) and put it on the library path, or set TENSPAN_NVRTC to its file"
+         part of the CUDA toolkit) and put it on the library path, or set CUDA_PATH to the \
+         toolkit or TENSPAN_NVRTC to its file"
     )]
     NoCompiler { reason: String },
+
+    /// The GPU is older than a library or a kernel allows. Both pairs are compute capabilities.
+    #[error(
+        "the GPU is too old: it has compute capability {}.{}, and {what} needs {}.{} or later",
+        actual.0, actual.1, needed.0, needed.1
+    )]
+    OldGpu { what: String, needed: (u32, u32), actual: (u32, u32) },
 
     /// NVRTC refused the source. The log has the source's own line numbers.
     #[error("{file} did not compile:\n{log}")]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use tensors::Held;
 pub use tensors::Tensors;
-use tenspan::Result;
+use tenspan::{Rejected, Result};
 
 use crate::driver::{GraphHandle, Recording};
 use crate::error::{CudaError, During};
@@ -45,7 +45,7 @@ pub struct Graph<T, R = ()> {
     held: Held,
     scratch: Held,
     touched: Touched,
-    /// Keeps the kernels loaded.
+    /// Keeps the kernels loaded that `touched` does not.
     gpu: Gpu,
 }
 
@@ -58,25 +58,40 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
     /// # Errors
     ///
     /// If `work` fails, which it does on a copy with pageable memory, a wait for the GPU or work on
-    /// another stream. If it uses a tensor that the graph does not hold, or replaces one in `tensors`.
-    /// No work has run then, and `tensors` is dropped: pass `&mut` to keep them.
+    /// another stream or GPU. If it uses a tensor that the graph does not hold, or replaces one in `tensors`.
+    /// No work has run then, and the error holds `tensors`.
     pub fn capture(
         gpu: &Gpu,
         mut tensors: T,
         work: impl FnOnce(&mut T) -> Result<R>,
-    ) -> Result<Self> {
+    ) -> Result<Self, Rejected<T>> {
+        let held = Held::of(&tensors);
+        match Self::record(gpu, &mut tensors, &held, work) {
+            Ok((handle, output, touched)) => {
+                let (scratch, gpu) = (Held::of(&tensors), gpu.clone());
+                Ok(Self { handle, tensors, output, replayed: false, held, scratch, touched, gpu })
+            }
+            Err(error) => Err(Rejected::new(error, tensors)),
+        }
+    }
+
+    fn record(
+        gpu: &Gpu,
+        tensors: &mut T,
+        held: &Held,
+        work: impl FnOnce(&mut T) -> Result<R>,
+    ) -> Result<(GraphHandle, R, Touched)> {
         let op = "capture";
         Capture::forbid(op)?;
-        let (stream, held) = (gpu.new_stream()?, Held::of(&tensors));
+        let stream = gpu.new_stream()?;
         let recording = Recording::begin(stream.handle()).during(op)?;
-        let (output, touched) = Capture::run(&stream, gpu.stream(), || work(&mut tensors));
-        let (output, scratch) = (output?, Held::of(&tensors));
-        if scratch != held {
+        let (output, touched) = Capture::run(&stream, gpu.stream(), || work(tensors));
+        let output = output?;
+        if Held::of(tensors) != *held {
             return Err(CudaError::Replaced { op }.into());
         }
-        check_ownership(op, &touched, [&held, &Held::of(&output)])?;
-        let (handle, gpu) = (recording.finish().during(op)?, gpu.clone());
-        Ok(Self { handle, tensors, output, replayed: false, held, scratch, touched, gpu })
+        check_ownership(op, &touched, [held, &Held::of(&output)])?;
+        Ok((recording.finish().during(op)?, output, touched))
     }
 
     /// Queues the work, and gives the tensors that it makes.
@@ -94,7 +109,7 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
         if self.scratch != self.held {
             return Err(CudaError::Replaced { op }.into());
         }
-        // SAFETY: `touched` keeps the allocations alive and `gpu` the kernels. Each allocation has
+        // SAFETY: `touched` and `gpu` keep the allocations and kernels alive. Each allocation has
         // no other owner, or is in `tensors` or `output` with the access that the work needs, and
         // `&mut self` shows that none of those is lent out. `submit` orders the stream.
         unsafe {

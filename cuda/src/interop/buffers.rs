@@ -8,15 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tenspan::backend::{Geometry, Region, packed_size};
 use tenspan::{Element, Error, MemoryKind, Rejected, Result, Shape, Span, Tensor};
 
-use crate::driver::{EventHandle, StreamHandle, calls};
+use crate::driver::{EventHandle, StreamHandle};
 use crate::error::{CudaError, During};
 use crate::storage::{Allocation, Capture, Gpu, Handle, Queue};
 use crate::stream::{Access, Stream};
 use crate::tensor::{DeviceTensor, DeviceView, DeviceViewMut, import};
-
-calls! {
-    fn cuStreamIsCapturing(stream: *mut c_void, status: *mut i32);
-}
 
 pub(super) mod sealed {
     use super::*;
@@ -166,20 +162,17 @@ impl Gpu {
         let strides = Geometry::row_major(extents, dtype.size() as isize).strides;
         let region =
             Region { address: buffer.address as *mut u8, dtype, extents, strides, handle: () };
-        let (_bound, mut status) = (self.context().bind().during(op)?, 0);
-        // SAFETY: their stream is alive, and the status is written to a local.
-        unsafe { cuStreamIsCapturing(buffer.stream, &mut status) }.during(op)?;
-        if status != 0 {
+        // SAFETY: their stream is alive.
+        let theirs = unsafe { StreamHandle::borrowed(self.context(), buffer.stream.cast()) };
+        if theirs.is_capturing().during(op)? {
             // The event would draw our stream into their graph.
             return Err(CudaError::Capturing { op }.into());
         }
         let event = EventHandle::new(self.context(), false).during(op)?;
-        // SAFETY: their stream is alive, and ours is used only in this call. After the wait, earlier
-        // work on the buffer is before the end of ours.
+        event.record(&theirs).during(op)?;
+        // SAFETY: our stream is used only in this call. After the wait, earlier work on the buffer
+        // is before its end.
         unsafe {
-            event
-                .record(&StreamHandle::borrowed(self.context(), buffer.stream.cast()))
-                .during(op)?;
             Queue::of(self).stream.handle().wait(&event).during(op)?;
             import(op, self, MemoryKind::Device, &region, true, owner)
         }

@@ -12,7 +12,7 @@ use tenspan::dynamic::{DynShared, DynTensor};
 use tenspan::{MemoryKind, Result};
 
 use crate::driver::{EventHandle, StreamHandle};
-use crate::error::{CudaError, During};
+use crate::error::During;
 use crate::storage::{Allocation, Capture, Handle, Queue, Record, Use};
 use crate::stream::Access;
 use crate::{Device, Gpu, GpuMemory, Mapped, Pinned};
@@ -129,8 +129,8 @@ impl<M: GpuMemory> Drop for Exported<M> {
     fn drop(&mut self) {
         // A consumer calls the deleter with its work still queued, on streams that it never named.
         let gpu = self.record().map(|it| it.1.gpu()).filter(|_| self.was_handed_over.load(Relaxed));
-        if let Some(Err(error)) = gpu.map(Gpu::synchronize)
-            && !matches!(CudaError::of(&error), Some(CudaError::Fault { .. }))
+        if let Some(Err(error)) = gpu.map(|gpu| gpu.context().drain())
+            && !error.is_sticky()
         {
             // That work may still run, so the memory must never be reused.
             std::mem::forget(self.tensor.take());

@@ -6,8 +6,7 @@ use std::{fmt, fs};
 
 use sha2::{Digest, Sha256};
 
-use super::nvrtc::{Arch, Binary};
-use super::source::Source;
+use super::{Arch, Binary, Source};
 
 /// Changes with the layout of an entry, or with the options that every compilation gets.
 const FORMAT: &str = "tenspan kernel 1";
@@ -18,7 +17,7 @@ pub(super) struct Key(pub [u8; 32]);
 
 impl Key {
     /// The key, or `None` if a macro names an included file, which only the compiler can follow.
-    pub fn new(source: &Source, names: &[String], arch: Arch, nvrtc: (i32, i32)) -> Option<Self> {
+    pub fn new(source: &Source, names: &[String], arch: Arch, nvrtc: &str) -> Option<Self> {
         let mut hash = Sha256::new();
         let mut add = |label: &str, bytes: &[u8]| {
             hash.update(label);
@@ -64,14 +63,17 @@ impl fmt::Display for Key {
 /// both arms of each `#if`, and each place where a name is found.
 fn included_files(source: &Source) -> Option<Vec<(PathBuf, Vec<u8>)>> {
     let folder_of = |file: &Path| file.parent().unwrap_or(Path::new("")).to_owned();
-    let mut folders = option_values(source, "-I", "--include-path");
+    let paths = |short, long| {
+        Vec::from_iter(source.option_values(short, long).into_iter().map(PathBuf::from))
+    };
+    let mut folders = paths("-I", "--include-path");
     folders.push(folder_of(source.file().as_ref()));
 
     let mut pending = Vec::new();
     for (file, text) in source.headers().chain([(source.file(), source.code())]) {
         pending.push((folder_of(file.as_ref()), includes(text)?));
     }
-    pending.push((PathBuf::new(), option_values(source, "-include", "--pre-include")));
+    pending.push((PathBuf::new(), paths("-include", "--pre-include")));
 
     let (mut seen, mut files) = (HashSet::new(), Vec::new());
     while let Some((beside, names)) = pending.pop() {
@@ -87,19 +89,6 @@ fn included_files(source: &Source) -> Option<Vec<(PathBuf, Vec<u8>)>> {
         }
     }
     Some(files)
-}
-
-/// The values of an option in each spelling: `-Ix`, `-I x`, `-I=x`, and `-I` followed by `x`.
-fn option_values(source: &Source, short: &str, long: &str) -> Vec<PathBuf> {
-    let (mut options, mut values) = (source.options().map(str::trim), Vec::new());
-    while let Some(option) = options.next() {
-        match option.strip_prefix(short).or_else(|| option.strip_prefix(long)) {
-            Some("") => values.extend(options.next().map(PathBuf::from)),
-            Some(value) => values.push(value.trim_start_matches(['=', ' ']).into()),
-            None => {}
-        }
-    }
-    values
 }
 
 /// The names in the `#include` lines of `text`, or `None` if one is not spelled out.
@@ -121,7 +110,7 @@ mod tests {
     use super::*;
 
     fn key(source: &Source) -> Option<Key> {
-        Key::new(source, &[], Arch(90), (13, 0))
+        Key::new(source, &[], Arch(90), "13.0")
     }
 
     #[test]
@@ -135,9 +124,9 @@ mod tests {
             key(&base.clone().header("ha", "b")),
             key(&base.clone().header("h", "b")),
             key(&base.clone().option("-G")),
-            Key::new(&base, &["-G".into()], Arch(90), (13, 0)),
-            Key::new(&base, &[], Arch(80), (13, 0)),
-            Key::new(&base, &[], Arch(90), (13, 1)),
+            Key::new(&base, &["-G".into()], Arch(90), "13.0"),
+            Key::new(&base, &[], Arch(80), "13.0"),
+            Key::new(&base, &[], Arch(90), "13.1"),
         ];
         assert_eq!(keys.iter().flatten().collect::<HashSet<_>>().len(), keys.len());
         assert_eq!(key(&base), keys[0]);

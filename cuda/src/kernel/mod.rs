@@ -3,6 +3,7 @@
 //! Start at [`Kernel`]. Kernels written in Rust are in [`mod@tenspan::kernel`], and launch on
 //! device views with nothing from this module.
 
+mod arch;
 mod cpp;
 mod declared;
 mod disk;
@@ -18,8 +19,9 @@ mod source;
 mod typed;
 mod written;
 
+pub(crate) use arch::Arch;
 pub(crate) use module::Module;
-pub(crate) use nvrtc::{Arch, Binary};
+pub(crate) use nvrtc::Binary;
 pub use program::HEADER;
 pub use signature::{Argument, Arguments, In, Out, Parameter, Ptr, Signature, Size};
 pub use source::Source;

@@ -1,29 +1,25 @@
 //! The NVRTC library, loaded on first use.
 
-use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::KernelError;
 use super::source::Source;
+use super::{Arch, KernelError};
+use crate::toolkit::{Component, Headers, Version};
 
-/// The names to try, newest first.
-const FILES: &[&str] = if cfg!(windows) {
-    &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"]
-} else {
-    &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"]
+const NVRTC: Component = Component {
+    variable: "TENSPAN_NVRTC",
+    file: if cfg!(windows) { "nvrtc64_*0_0.dll" } else { "libnvrtc.so.*" },
+    companion: if cfg!(windows) { "nvrtc-builtins64_*" } else { "libnvrtc-builtins.so.*" },
 };
-
-/// A compute capability, as its two digits run together: 90 for 9.0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Arch(pub u32);
 
 /// What the compiler made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Binary {
-    /// A cubin; or PTX, if the GPU is newer than the compiler.
+    /// A cubin; or PTX, if the GPU is newer than the compiler or than the source asks for.
     pub image: Vec<u8>,
     /// The symbol of each name expression, in their order.
     pub symbols: Vec<CString>,
@@ -76,49 +72,37 @@ api! {
 /// The compiler. Any number of threads may use it at once.
 pub(crate) struct Nvrtc {
     api: Api,
-    version: (c_int, c_int),
-    archs: Vec<c_int>,
+    version: Version,
+    archs: Vec<Arch>,
+    headers: Option<Headers>,
 }
 
 impl Nvrtc {
     /// The process's compiler.
     pub fn get() -> Result<&'static Self, KernelError> {
-        static NVRTC: OnceLock<Result<Nvrtc, KernelError>> = OnceLock::new();
-        let load = || match std::env::var_os("TENSPAN_NVRTC") {
-            Some(file) => Self::load(&[file]),
-            None => Self::load(&FILES.iter().map(OsString::from).collect::<Vec<_>>()),
-        };
-        NVRTC.get_or_init(load).as_ref().map_err(Clone::clone)
+        static LOADED: OnceLock<Result<Nvrtc, String>> = OnceLock::new();
+        let loaded = LOADED.get_or_init(|| NVRTC.load(Self::bind));
+        loaded.as_ref().map_err(|reason| KernelError::NoCompiler { reason: reason.clone() })
     }
 
-    fn load(files: &[OsString]) -> Result<Self, KernelError> {
-        let mut reasons = Vec::new();
-        for file in files {
-            // SAFETY: NVRTC's initialisers ask nothing of the process that loads it.
-            match unsafe { Library::new(file) }.and_then(Api::bind) {
-                Ok(api) => return Ok(Self::describe(api)),
-                Err(error) => reasons.push(error.to_string()),
-            }
-        }
-        Err(KernelError::NoCompiler { reason: reasons.join("; ") })
-    }
-
-    fn describe(api: Api) -> Self {
-        let (mut major, mut minor, mut count) = (0, 0, 0);
+    fn bind(library: Library) -> Result<(Self, Version), libloading::Error> {
+        let (api, mut major, mut minor, mut count) = (Api::bind(library)?, 0, 0, 0);
         // SAFETY: each call writes the integers it is given, and `archs` has the length asked for.
         let archs = unsafe {
             (api.nvrtcVersion)(&mut major, &mut minor);
             (api.nvrtcGetNumSupportedArchs)(&mut count);
             let mut archs = vec![0; count as usize];
             (api.nvrtcGetSupportedArchs)(archs.as_mut_ptr());
-            archs
+            archs.into_iter().map(|arch| Arch(arch as u32)).collect()
         };
-        Self { api, version: (major, minor), archs }
+        let version = Version { major: major as u32, minor: minor as u32 };
+        let headers = Headers::find(version, api.nvrtcVersion as *const c_void);
+        Ok((Self { api, version, archs, headers }, version))
     }
 
-    /// The major and minor version.
-    pub fn version(&self) -> (c_int, c_int) {
-        self.version
+    /// All about this compiler that decides its output.
+    pub fn identity(&self) -> String {
+        format!("{} {:?}", self.version, self.headers)
     }
 
     /// Compiles `source`, and instantiates and looks up each C++ expression in `names`.
@@ -128,14 +112,71 @@ impl Nvrtc {
         names: &[String],
         arch: Arch,
     ) -> Result<Binary, KernelError> {
-        // The driver can finish PTX for a GPU that this compiler does not know.
-        let nearest = self.archs.iter().map(|&known| known as u32).filter(|&known| known <= arch.0);
-        let older = nearest.max().filter(|&known| known != arch.0);
-        let target = match older {
-            Some(known) => format!("--gpu-architecture=compute_{known}"),
-            None => format!("--gpu-architecture=sm_{}", arch.0),
+        let compiled = self.compile_with_headers(source, names, arch);
+        if compiled.is_err()
+            && arch < Arch::OLDEST
+            && self.compile_with_headers(source, names, Arch::OLDEST).is_ok()
+        {
+            arch.expect_at_least(Arch::OLDEST, source.file())?;
+        }
+        compiled
+    }
+
+    /// Only source that misses a header gets the toolkit's. So they never hide the user's own, and
+    /// cost other source no time.
+    fn compile_with_headers(
+        &self,
+        source: &Source,
+        names: &[String],
+        arch: Arch,
+    ) -> Result<Binary, KernelError> {
+        let (file, log) = match self.compile_once(source, names, arch) {
+            Err(KernelError::Compile { file, log }) if log.contains("open source file") => {
+                (file, log)
+            }
+            other => return other,
         };
-        let options = c_strings("option", source.options().chain([target.as_str()]))?;
+        let Some(headers) = &self.headers else {
+            let log =
+                format!("{log}\nNo CUDA toolkit's headers were found; CUDA_PATH can name one.");
+            return Err(KernelError::Compile { file, log });
+        };
+        let mut source = headers.options().into_iter().fold(source.clone(), Source::option);
+        let is_users = |(name, text): (_, _)| (name != "tenspan.cuh").then_some(text);
+        let mut texts = source.headers().filter_map(is_users).chain([source.code()]);
+        let uses_mdspan = texts.any(|text| text.contains("mdspan"));
+        drop(texts);
+        if !uses_mdspan {
+            // `tenspan.cuh` would now find that header, which takes a second to compile.
+            source = source.option("-DTENSPAN_NO_MDSPAN");
+        }
+        self.compile_once(&source, names, arch)
+    }
+
+    /// The option to add for this GPU, unless the source has its own, and whether to take PTX.
+    fn target(&self, source: &Source, arch: Arch) -> Result<(Option<String>, bool), KernelError> {
+        if let Some(&name) = source.option_values("-arch", "--gpu-architecture").last() {
+            let asked = Arch::parse(name).unwrap_or(arch);
+            arch.expect_at_least(asked, &format!("-arch={name}"))?;
+            // A cubin runs only on its own generation.
+            return Ok((None, !name.starts_with("sm_") || asked.major() != arch.major()));
+        }
+        let oldest = self.archs.iter().copied().min().unwrap_or(arch);
+        arch.expect_at_least(oldest, &format!("NVRTC {}", self.version))?;
+        // The driver can finish PTX for a GPU that this compiler does not know.
+        let known = self.archs.iter().copied().filter(|&known| known <= arch).max().unwrap_or(arch);
+        let kind = if known == arch { "sm" } else { "compute" };
+        Ok((Some(format!("--gpu-architecture={kind}_{}", known.0)), known != arch))
+    }
+
+    fn compile_once(
+        &self,
+        source: &Source,
+        names: &[String],
+        arch: Arch,
+    ) -> Result<Binary, KernelError> {
+        let (target, as_ptx) = self.target(source, arch)?;
+        let options = c_strings("option", source.options().chain(target.as_deref()))?;
         let names = c_strings("kernel name", names.iter().map(String::as_str))?;
 
         let program = Program::new(&self.api, source)?;
@@ -150,9 +191,9 @@ impl Nvrtc {
         program.check(unsafe {
             (api.nvrtcCompileProgram)(program.handle, options.len() as c_int, options.as_ptr())
         })?;
-        let image = match older {
-            Some(_) => program.output(api.nvrtcGetPTXSize, api.nvrtcGetPTX),
-            None => program.output(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
+        let image = match as_ptx {
+            true => program.output(api.nvrtcGetPTXSize, api.nvrtcGetPTX),
+            false => program.output(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
         };
         let symbols = names.iter().map(|name| program.symbol(name)).collect::<Result<_, _>>()?;
         Ok(Binary { image, symbols })
@@ -280,9 +321,33 @@ mod tests {
     }
 
     #[test]
-    fn a_missing_library_is_named() {
-        let message = Nvrtc::load(&["libnvrtc-absent.so".into()]).err().unwrap().to_string();
-        assert!(message.contains("needs NVRTC") && message.contains("libnvrtc-absent.so"));
+    fn the_source_may_choose_its_architecture() {
+        let code = r#"__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }"#;
+        let compile = |source: &Source, arch| Nvrtc::get()?.compile(source, &[], Arch(arch));
+        let hopper = Source::new(code);
+        assert!(matches!(compile(&hopper, 90), Err(KernelError::Compile { .. })));
+        for option in ["-arch=sm_90a", "--gpu-architecture=sm_90a"] {
+            let source = hopper.clone().option(option);
+            assert!(compile(&source, 90).unwrap().image.starts_with(b"\x7fELF"));
+            let expected = "the GPU is too old: it has compute capability 8.6, and -arch=sm_90a \
+                            needs 9.0 or later";
+            assert_eq!(compile(&source, 86).unwrap_err().to_string(), expected);
+        }
+        for option in ["-arch=sm_80", "-arch=compute_80"] {
+            let ptx = compile(&Source::new("__global__ void k() {}").option(option), 90).unwrap();
+            assert_eq!(Arch::of_ptx(&ptx.image), Some(Arch(80)));
+        }
+    }
+
+    #[test]
+    fn a_gpu_that_is_too_old_is_named() {
+        let code = r#"__global__ void k(float* x) { asm("tanh.approx.f32 %0, %0;" : "+f"(*x)); }"#;
+        for (arch, capability) in [(35, (3, 5)), (70, (7, 0))] {
+            let error = Nvrtc::get().unwrap().compile(&Source::new(code), &[], Arch(arch));
+            assert!(
+                matches!(error, Err(KernelError::OldGpu { actual, .. }) if actual == capability)
+            );
+        }
     }
 
     #[test]

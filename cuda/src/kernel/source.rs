@@ -49,7 +49,7 @@ impl Source {
         self
     }
 
-    /// Adds one NVRTC option, such as `--use_fast_math`.
+    /// Adds one NVRTC option, such as `--use_fast_math` or `-arch=sm_90a`.
     #[must_use]
     pub fn option(mut self, option: impl Into<Text>) -> Self {
         self.options.push(option.into());
@@ -87,6 +87,19 @@ impl Source {
 
     pub(crate) fn options(&self) -> impl Iterator<Item = &str> {
         self.options.iter().map(|option| &**option)
+    }
+
+    /// The values of an option in each spelling: `-Ix`, `-I x`, `-I=x`, and `-I` followed by `x`.
+    pub(super) fn option_values(&self, short: &str, long: &str) -> Vec<&str> {
+        let (mut options, mut values) = (self.options().map(str::trim), Vec::new());
+        while let Some(option) = options.next() {
+            match option.strip_prefix(short).or_else(|| option.strip_prefix(long)) {
+                Some("") => values.extend(options.next()),
+                Some(value) => values.push(value.trim_start_matches(['=', ' '])),
+                None => {}
+            }
+        }
+        values
     }
 }
 

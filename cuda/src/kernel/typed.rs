@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use tenspan::Result;
 use tenspan::kernel::Grid;
@@ -13,7 +14,7 @@ use super::program::{Program, short};
 use super::signature::{Arguments, Packed, Signature};
 use super::{Arch, Function, KernelError, Module, Source, image, launch};
 use crate::error::CudaError;
-use crate::storage::{Gpu, Queue};
+use crate::storage::{Capture, Gpu, Queue};
 
 /// The block of a launch that is given no grid.
 const THREADS: usize = 256;
@@ -186,7 +187,7 @@ static_assertions::assert_impl_all!(Kernel<(*const u8,)>: Send, Sync);
 struct Loaded {
     function: Function,
     name: String,
-    /// Keeps the module loaded.
+    module: Arc<Module>,
     gpu: Gpu,
 }
 
@@ -202,7 +203,12 @@ impl Loaded {
                     _ => error,
                 },
             )?;
-        Ok(Self { function: module.instance(0)?, name: name.to_owned(), gpu: gpu.clone() })
+        Ok(Self {
+            function: module.held_instance(0)?,
+            name: name.to_owned(),
+            module,
+            gpu: gpu.clone(),
+        })
     }
 
     /// # Safety
@@ -229,7 +235,7 @@ impl Loaded {
                 KernelError::ParameterSize { kernel, position, rust, expected, actual }.into()
             );
         }
-        Ok(Self { function: module.function(symbol)?, name: kernel, gpu: gpu.clone() })
+        Ok(Self { function: module.held_function(symbol)?, name: kernel, module, gpu: gpu.clone() })
     }
 
     /// # Safety
@@ -247,8 +253,9 @@ impl Loaded {
         let queue =
             unsafe { Queue::pick(op, packed.uses).unwrap_or_else(|_| Queue::of(&self.gpu)) };
         self.gpu.expect_ordinal(op, queue.gpu.ordinal())?;
+        Capture::keep(&self.module);
         // SAFETY: `submit` orders the stream after the arguments' other users, and binds the context
-        // of the module, which `self.gpu` keeps loaded. The grid is checked.
+        // of the module, which `self` and any graph keep loaded. The grid is checked.
         unsafe {
             queue.submit(op, packed.uses, |stream| {
                 launch::enqueue(op, &self.function, stream, grid, packed.parameters)

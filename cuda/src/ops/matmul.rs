@@ -6,7 +6,7 @@ use tenspan::backend::{Class, Function, Region, SUM, packed_size};
 use tenspan::{DType, Extents, MAX_RANK, Result};
 
 use super::call::Call;
-use super::cublas::{Cublas, Matrix, Product};
+use super::cublas::{Cublas, Matrix, Product, Workspace};
 use super::elementwise::copy;
 use super::formula::Type;
 use super::plan::padded;
@@ -108,7 +108,7 @@ unsafe fn by_cublas(
         // SAFETY: the scratch memory has the source's shape, less a batch axis that it repeats.
         unsafe { copy(op, packed, &Region { extents: packed.extents, ..*source }) }?;
     }
-    let uses = [Use::write(c.handle), Use::read(a.0.handle), Use::read(b.0.handle)];
+    let reads = [Use::read(a.0.handle), Use::read(b.0.handle)];
     let [Some(a), Some(b), Some(to)] = [&a.0, &b.0, &c].map(describe) else { return Ok(false) };
 
     // cuBLAS is column-major, so it computes a row-major `a b` as `bᵀ aᵀ`.
@@ -120,10 +120,13 @@ unsafe fn by_cublas(
         true => ([batch, m, n, k], [turned(a), turned(b), turned(to)]),
     };
     let product = Product { dtype: target.dtype, extents, matrices };
+    let workspace = Workspace::new(op, queue, &product)?;
+    let uses = [Use::write(c.handle), Use::write(workspace.memory.handle()), reads[0], reads[1]];
     // SAFETY: the matrices describe the three regions, and a packed result has the target's shape.
     unsafe {
-        let done =
-            queue.submit(op, &uses, |stream| cublas.multiply(op, queue.gpu, stream, &product))?;
+        let done = queue.submit(op, &uses, |stream| {
+            cublas.multiply(op, queue.gpu, stream, &product, &workspace)
+        })?;
         if done && unpack.is_some() {
             copy(op, target, &c)?;
         }

@@ -130,6 +130,11 @@ impl Handle {
     /// The handle of memory that has no record: ordinary host memory, or an empty buffer.
     pub(crate) const UNTRACKED: Self = Self(None);
 
+    #[inline]
+    pub(super) fn of(record: &Arc<Record>) -> Self {
+        Self(NonNull::new(Arc::as_ptr(record).cast_mut()))
+    }
+
     /// The record, if there is one.
     ///
     /// # Safety
@@ -222,6 +227,15 @@ impl Allocation {
         Self { address, record: Some(Arc::new(record)) }
     }
 
+    /// A new owner for all of a block that has lost its own.
+    pub(super) fn whole(record: Arc<Record>) -> Self {
+        Self { address: record.block, record: Some(record) }
+    }
+
+    pub(super) fn shared_record(&self) -> Option<&Arc<Record>> {
+        self.record.as_ref()
+    }
+
     #[inline]
     pub(crate) fn address(&self) -> NonNull<u8> {
         self.address
@@ -229,7 +243,7 @@ impl Allocation {
 
     #[inline]
     pub(crate) fn handle(&self) -> Handle {
-        Handle(self.record.as_ref().and_then(|it| NonNull::new(Arc::as_ptr(it).cast_mut())))
+        self.record.as_ref().map_or(Handle::UNTRACKED, Handle::of)
     }
 
     #[inline]

@@ -3,13 +3,16 @@
 //! Only [`Queue::submit`](super::Queue::submit) is diverted. Memory is still allocated and freed on
 //! ordinary streams, so no record ever names the stream that is being captured.
 
+use std::alloc::Layout;
+use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
 
-use tenspan::Result;
+use tenspan::{MemoryKind, Result};
 
-use super::{Handle, Record, Use};
+use super::{Allocation, Handle, Queue, Record, Use};
+use crate::alloc::ALIGN;
 use crate::driver::RawStream;
 use crate::error::{CudaError, During};
 use crate::stream::{CAPTURING, Stream, forbid_capture};
@@ -24,6 +27,8 @@ pub(crate) struct Touched {
     uses: Vec<Use>,
     /// With the position of its use.
     records: HashMap<Handle, (usize, Arc<Record>)>,
+    /// What else a replay needs, by address.
+    kept: HashMap<usize, Arc<dyn Any + Send + Sync>>,
 }
 
 impl Touched {
@@ -52,6 +57,8 @@ pub(crate) struct Capture {
     stream: Stream,
     home: Stream,
     touched: RefCell<Touched>,
+    /// The device memory that was allocated during the capture, by size.
+    made: RefCell<BTreeMap<usize, Vec<Weak<Record>>>>,
 }
 
 impl Capture {
@@ -68,8 +75,12 @@ impl Capture {
                 CAPTURING.set(!self.0.is_null());
             }
         }
-        let capture =
-            Self { stream: stream.clone(), home: home.clone(), touched: RefCell::default() };
+        let capture = Self {
+            stream: stream.clone(),
+            home: home.clone(),
+            touched: RefCell::default(),
+            made: RefCell::default(),
+        };
         let restore = Restore(CURRENT.replace(&capture));
         CAPTURING.set(true);
         let result = home.scope(work);
@@ -88,6 +99,60 @@ impl Capture {
         forbid_capture(op)
     }
 
+    /// Keeps `value` alive for as long as the graph that this thread is capturing, if there is one.
+    #[inline]
+    pub fn keep(value: &Arc<impl Any + Send + Sync>) {
+        // SAFETY: `run`, further up this thread's stack, owns the capture.
+        if let Some(capture) = unsafe { CURRENT.get().as_ref() } {
+            capture.touched.borrow_mut().kept.insert(Arc::as_ptr(value).addr(), value.clone());
+        }
+    }
+
+    /// Uninitialised memory for captured work. The graph keeps all that its work touches, so device
+    /// memory is taken over from a temporary that has been dropped, where one fits.
+    ///
+    /// That is sound because the graph's work is in one order, and each replay writes all of a
+    /// temporary before it reads it.
+    #[cold]
+    pub(super) fn allocate(
+        op: &'static str,
+        queue: Queue<'_>,
+        kind: MemoryKind,
+        layout: Layout,
+    ) -> Result<Allocation> {
+        let new = || Allocation::new(op, queue.gpu, queue.stream, kind, layout);
+        // SAFETY: `run`, further up this thread's stack, owns the capture.
+        let Some(Self { touched, made, .. }) = (unsafe { CURRENT.get().as_ref() }) else {
+            return new();
+        };
+        let size = layout.size();
+        if kind != MemoryKind::Device || size == 0 || layout.align() > ALIGN {
+            return new();
+        }
+        let is_spare = |record: &Arc<Record>| {
+            // Its owners are `touched` and this search.
+            Arc::strong_count(record) == 2
+                && touched.borrow().records.contains_key(&Handle::of(record))
+                && record.stream() == queue.stream
+                && record.gpu().is_like(queue.gpu)
+        };
+        let spare = (made.borrow().range(size..=(2 * size).max(ALIGN)))
+            .flat_map(|(_, records)| records.iter().rev())
+            .filter(|record| record.strong_count() == 1)
+            .find_map(|record| record.upgrade().filter(is_spare));
+        if let Some(record) = spare {
+            return Ok(Allocation::whole(record));
+        }
+        let allocation = new()?;
+        if let Some(record) = allocation.shared_record() {
+            made.borrow_mut()
+                .entry(record.bounds().len())
+                .or_default()
+                .push(Arc::downgrade(record));
+        }
+        Ok(allocation)
+    }
+
     /// # Safety
     ///
     /// A capture is active, and the allocations are alive.
@@ -99,15 +164,20 @@ impl Capture {
         enqueue: impl FnOnce(RawStream) -> Result<R>,
     ) -> Result<R> {
         // SAFETY: `run`, further up this thread's stack, owns the capture.
-        let Self { stream, home, touched } = unsafe { &*CURRENT.get() };
+        let Self { stream, home, touched, .. } = unsafe { &*CURRENT.get() };
         match (home.ordinal(), chosen.ordinal()) {
             _ if chosen == home => {}
             (left, right) if left == right => return Err(CudaError::OtherStream { op }.into()),
             (left, right) => return Err(CudaError::MixedGpus { op, left, right }.into()),
         }
         // SAFETY: the allocations are alive.
+        for record in uses.iter().filter_map(|it| unsafe { it.handle.record() }) {
+            // Nothing shows that a copy with a second GPU replays.
+            record.gpu().expect_ordinal(op, home.ordinal())?;
+        }
+        // SAFETY: the allocations are alive.
         uses.iter().for_each(|&new| unsafe { touched.borrow_mut().add(new) });
-        let _bound = stream.context().bind().during(op)?;
+        let _bound = stream.context().bind_to_queue().during(op)?;
         enqueue(stream.raw())
     }
 }

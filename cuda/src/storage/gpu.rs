@@ -9,7 +9,7 @@ use tenspan::{MemoryKind, Result};
 
 use super::{Capture, Shelf};
 use crate::alloc::{Allocator, Arena, Direct, Pool};
-use crate::driver::{self, Context, DriverError, Properties, StreamHandle};
+use crate::driver::{self, Context, DriverError, Properties, StreamHandle, reclaimable};
 use crate::error::{CudaError, During};
 use crate::stream::{Stream, lock};
 
@@ -61,7 +61,7 @@ impl Shared {
             );
         }
         // Pinning takes milliseconds and unpinning waits for the whole GPU, hence the arenas.
-        let arena = |kind| Arc::new(Arena::new(Direct::on(&context, kind)));
+        let arena = |kind| reclaimable(Arena::new(Direct::on(&context, kind)));
         let defaults = Allocators {
             device: match context.properties().memory_pools {
                 true => Arc::new(Pool::on(&context)?),
@@ -94,6 +94,12 @@ impl Gpu {
             Err(error) if error.code == DriverError::NO_DEVICE => Ok(0),
             count => count.during("open"),
         }
+    }
+
+    /// Whether a handle to any GPU may be alive. It never blocks.
+    #[cfg(unix)]
+    pub(crate) fn any_is_open() -> bool {
+        OPEN.try_lock().map_or(true, |open| open.iter().any(|it| it.1.strong_count() > 0))
     }
 
     /// The number that this GPU was opened with.
@@ -190,6 +196,19 @@ impl Gpu {
             MemoryKind::Mapped => &self.0.allocators.mapped,
             _ => &self.0.allocators.pinned,
         }
+    }
+
+    /// This handle with the allocators that [`Self::open`] gives.
+    pub(crate) fn with_default_allocators(&self) -> Self {
+        let allocators = self.0.shared.defaults.clone();
+        Self(Arc::new(Settings { allocators, ..(*self.0).clone() }))
+    }
+
+    /// Whether tensors of both handles behave alike.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let same = |kind| Arc::ptr_eq(self.allocator_of(kind), other.allocator_of(kind));
+        self.stream() == other.stream()
+            && [MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Mapped].into_iter().all(same)
     }
 
     #[inline]

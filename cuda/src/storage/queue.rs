@@ -76,7 +76,8 @@ impl<'a> Queue<'a> {
     /// error. Work on one stream allocates nothing and records no event.
     ///
     /// `enqueue` should not wait for the GPU, and must not submit: the locks are held. It queues on
-    /// the stream that it is given, which during a capture is not `self.stream`.
+    /// the stream that it is given, which during a capture is not `self.stream`. A library that may
+    /// allocate or wait is called in [`Relaxed`](crate::driver::Relaxed) mode.
     ///
     /// # Safety
     ///
@@ -112,7 +113,7 @@ impl<'a> Queue<'a> {
             // SAFETY: a capture is active, and the allocations are alive.
             return unsafe { Capture::submit(op, self.stream, uses, enqueue) };
         }
-        let _bound = self.stream.context().bind().during(op)?;
+        let _bound = self.stream.context().bind_to_queue().during(op)?;
         let mut held = SmallVec::new();
         // SAFETY: the allocations are alive.
         unsafe { self.admit(op, uses, &mut held) }?;
@@ -152,9 +153,12 @@ impl<'a> Queue<'a> {
         layout: Layout,
         contents: Contents,
     ) -> Result<Allocation> {
-        let allocation = Allocation::new(op, self.gpu, self.stream, kind, layout)?;
-        let (address, bytes) = (allocation.address().as_ptr(), layout.size());
         let (zeroed, captured) = (contents == Contents::Zeroed, Capture::is_active());
+        let allocation = match captured {
+            true => Capture::allocate(op, self, kind, layout),
+            false => Allocation::new(op, self.gpu, self.stream, kind, layout),
+        }?;
+        let (address, bytes) = (allocation.address().as_ptr(), layout.size());
         // Captured work runs later or never, so what it would write must not show before then.
         if bytes == 0 || !(zeroed || captured) {
             return Ok(allocation);
@@ -162,7 +166,7 @@ impl<'a> Queue<'a> {
         // SAFETY: the stream may write the new bytes, and its context is bound in both calls.
         let zero = |stream| unsafe { memory::zero(address, bytes, stream) }.during(op);
         if kind == MemoryKind::Device {
-            let _bound = self.stream.context().bind().during(op)?;
+            let _bound = self.stream.context().bind_to_queue().during(op)?;
             // The record already names this stream as the writer.
             zero(self.stream.raw())?;
             allocation.record().inspect(|it| lock(&it.users).note(self.stream, Access::Write));

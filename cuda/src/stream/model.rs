@@ -20,13 +20,14 @@ pub(crate) struct Machine {
     /// For each stream, the number of host waits for it.
     tickets: RefCell<Vec<u64>>,
     waits: Cell<usize>,
+    keeps_up: Cell<bool>,
 }
 
 impl Machine {
     pub fn new(streams: usize) -> Rc<Self> {
         let zeros = vec![0; streams];
         let (host, tickets) = (zeros.clone().into(), zeros.clone().into());
-        Rc::new(Self { clocks: vec![zeros; streams].into(), host, tickets, waits: Cell::new(0) })
+        Rc::new(Self { clocks: vec![zeros; streams].into(), host, tickets, ..Self::default() })
     }
 
     pub fn stream(self: &Rc<Self>, index: usize) -> Model {
@@ -36,6 +37,11 @@ impl Machine {
     /// How often a stream was made to wait for another.
     pub fn waits(&self) -> usize {
         self.waits.get()
+    }
+
+    /// From now on, work has ended whenever its stream is asked.
+    pub fn keep_up(&self) {
+        self.keeps_up.set(true);
     }
 
     pub fn host_comes_after(&self, work: Work) -> bool {
@@ -86,7 +92,7 @@ impl Timeline for Model {
     }
 
     fn poll(&self) -> DriverResult<bool> {
-        Ok(false)
+        if self.0.keeps_up.get() { self.finish().map(|()| true) } else { Ok(false) }
     }
 
     fn finish(&self) -> DriverResult {

@@ -70,6 +70,9 @@ impl<S: Timeline> Mark<S> {
     }
 }
 
+/// From this many readers on, their streams are asked whether they have finished.
+const MANY_READERS: usize = 16;
+
 /// The streams that have used an allocation since they were last ordered.
 ///
 /// Every earlier use comes before the writer's mark, and every reader has waited for the writer.
@@ -124,6 +127,10 @@ impl<S: Timeline> Users<S> {
         } else if let Some(mark) = self.readers.iter_mut().find(|mark| mark.stream == *stream) {
             mark.renew();
         } else {
+            // Streams that nobody waits for would otherwise pile up here, and never be destroyed.
+            if self.readers.len() >= MANY_READERS && self.readers.len().is_power_of_two() {
+                self.readers.iter().for_each(|mark| _ = mark.stream.poll());
+            }
             self.readers.retain(|mark| mark.is_pending());
             self.readers.push(Mark::now(stream));
         }
@@ -204,6 +211,16 @@ mod tests {
         assert_eq!(machine.waits(), 1);
         consumer.finish().unwrap();
         assert!(users.last().is_none());
+    }
+
+    #[test]
+    fn readers_that_nobody_waits_for_do_not_pile_up() {
+        let (machine, mut users) = (Machine::new(200), Users::new(None));
+        machine.keep_up();
+        for index in 0..200 {
+            run(&mut users, &machine.stream(index), Access::Read);
+            assert!(users.readers.len() <= MANY_READERS);
+        }
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
 
 use tenspan::Result;
 
@@ -28,9 +28,14 @@ struct Inner {
     ticket: AtomicU64,
     /// All tickets below this have finished.
     finished: AtomicU64,
+    /// Whether it is listed in [`FREEING`].
+    has_freed: AtomicBool,
     /// What keeps a foreign stream alive. It is declared last, so it is dropped last.
     _owner: Option<Box<dyn Send + Sync>>,
 }
+
+/// The streams on which a pool has freed memory.
+static FREEING: Mutex<Vec<Weak<Inner>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static SCOPE: Cell<*const Stream> = const { Cell::new(std::ptr::null()) };
@@ -47,7 +52,14 @@ impl Stream {
     ) -> DriverResult<Self> {
         let baton = Mutex::new(EventHandle::new(handle.context(), false)?);
         let (ticket, finished) = (AtomicU64::new(0), AtomicU64::new(0));
-        Ok(Self(Arc::new(Inner { baton, handle, ticket, finished, _owner: owner })))
+        Ok(Self(Arc::new(Inner {
+            baton,
+            handle,
+            ticket,
+            finished,
+            has_freed: false.into(),
+            _owner: owner,
+        })))
     }
 
     /// Runs `work`. What it allocates, copies, evaluates and launches on this thread and on this
@@ -110,6 +122,34 @@ impl Stream {
     #[inline]
     pub fn as_raw(&self) -> *mut c_void {
         self.raw().cast()
+    }
+
+    /// Has [`Self::finish_frees`] wait for this stream from now on.
+    #[inline]
+    pub(crate) fn note_free(&self) {
+        if !self.0.has_freed.load(SeqCst) {
+            self.list_as_freeing();
+        }
+    }
+
+    #[cold]
+    fn list_as_freeing(&self) {
+        let mut streams = lock(&FREEING);
+        if streams.len() == streams.capacity() {
+            streams.retain(|it| it.strong_count() > 0);
+        }
+        if !self.0.has_freed.swap(true, SeqCst) {
+            streams.push(Arc::downgrade(&self.0));
+        }
+    }
+
+    /// Waits for each stream of this GPU on which a pool has freed memory, unless its owner is
+    /// capturing on it.
+    pub(crate) fn finish_frees(ordinal: u32) -> DriverResult {
+        let streams: Vec<_> = lock(&FREEING).iter().filter_map(Weak::upgrade).map(Self).collect();
+        streams.iter().filter(|it| it.ordinal() == ordinal).try_for_each(|stream| {
+            if stream.handle().is_capturing()? { Ok(()) } else { stream.finish() }
+        })
     }
 
     #[inline]

@@ -20,9 +20,9 @@ use crate::transfer::{self, Side};
 
 /// A resizable run of elements in device, pinned or mapped memory.
 ///
-/// Within its capacity the address stays the same. Beyond that it grows to exactly the length asked
-/// for, with the stream and allocator that it had. New elements are zero, and a call that fails for
-/// lack of room changes nothing. Reshape its view to use it as a tensor.
+/// Within its capacity the address stays the same. Beyond that it grows by at least a half where
+/// there is room, with the stream and allocator that it had. New elements are zero, and a call that
+/// fails for lack of room changes nothing. Reshape its view to use it as a tensor.
 ///
 /// ```no_run
 /// use tenspan_cuda::prelude::*;
@@ -87,18 +87,23 @@ impl<T: Element, M: GpuMemory> Buffer<T, M> {
 
     /// Sets the length, and keeps the elements that remain.
     pub fn resize(&mut self, len: usize) -> Result<()> {
-        self.change("resize", self.len.min(len), len, self.capacity.max(len))
+        self.grow("resize", self.len.min(len), len, len)
     }
 
     /// Sets the length, and makes every element zero. Growth copies nothing.
     pub fn reset(&mut self, len: usize) -> Result<()> {
-        self.change("reset", 0, len, self.capacity.max(len))
+        self.grow("reset", 0, len, len)
     }
 
-    /// Makes room for `additional` more elements.
+    /// Makes room for at least `additional` more elements.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
+        self.grow("reserve", self.len, self.len, self.len.saturating_add(additional))
+    }
+
+    /// Makes room for `additional` more elements, and grows no further than that.
+    pub fn reserve_exact(&mut self, additional: usize) -> Result<()> {
         let capacity = self.capacity.max(self.len.saturating_add(additional));
-        self.change("reserve", self.len, self.len, capacity)
+        self.change("reserve_exact", self.len, self.len, capacity)
     }
 
     /// Makes the length zero, and keeps the memory.
@@ -109,6 +114,15 @@ impl<T: Element, M: GpuMemory> Buffer<T, M> {
     /// Makes the capacity equal to the length. An empty buffer then holds no memory.
     pub fn shrink_to_fit(&mut self) -> Result<()> {
         self.change("shrink_to_fit", self.len, self.len, self.len)
+    }
+
+    /// As [`Self::change`], to a capacity of at least `needed`. Small steps take linear time in all.
+    fn grow(&mut self, op: &'static str, kept: usize, len: usize, needed: usize) -> Result<()> {
+        let ample = self.capacity.saturating_add(self.capacity / 2);
+        if self.capacity < needed && needed < ample && self.change(op, kept, len, ample).is_ok() {
+            return Ok(());
+        }
+        self.change(op, kept, len, self.capacity.max(needed))
     }
 
     /// Keeps `kept` elements and zeroes those up to `len`, where `kept <= len <= capacity`.

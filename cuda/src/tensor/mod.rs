@@ -1,6 +1,7 @@
 //! What this crate adds to the tensors of `tenspan`: making them on a GPU, and moving them.
 
 mod buffer;
+mod checked;
 mod copy;
 mod create;
 mod dynamic;

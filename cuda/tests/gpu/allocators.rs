@@ -143,6 +143,60 @@ fn an_arena_keeps_to_its_limit_and_can_use_all_of_it() {
     assert_eq!(arena.stats().reserved, limit);
 }
 
+/// The most that an arena held while `work` ran, over its peak in use, and its calls upstream.
+fn overhead(work: impl FnOnce(&Arena)) -> (f64, u64) {
+    let upstream = Arc::new(Direct::host());
+    let arena = Arena::new(upstream.clone());
+    work(&arena);
+    (upstream.stats().peak as f64 / arena.stats().peak as f64, upstream.stats().allocations)
+}
+
+fn take(arena: &Arena, bytes: usize) -> (NonNull<u8>, usize) {
+    (arena.allocate(bytes, None).unwrap(), bytes)
+}
+
+#[test]
+fn an_arena_gives_back_the_blocks_that_it_outgrows() {
+    let (ratio, calls) = overhead(|arena| {
+        (64..=160).for_each(|mib| give_back(arena, take(arena, mib << 20), None));
+    });
+    assert!(ratio <= 1.25 && calls <= 6, "{ratio} {calls}");
+
+    // Small blocks that live on must not tie the large ones down.
+    let (ratio, _) = overhead(|arena| {
+        for mib in 8..=400 {
+            let large = take(arena, mib << 20);
+            take(arena, 20_000);
+            give_back(arena, large, None);
+        }
+    });
+    assert!(ratio <= 1.3, "{ratio}");
+}
+
+#[test]
+fn an_arena_holds_about_twice_its_peak_under_changing_sizes_and_settles() {
+    for seed in 0..20 {
+        let (mut random, mut live) = (fastrand::Rng::with_seed(seed), Vec::new());
+        let (ratio, calls) = overhead(|arena| {
+            for _ in 0..3000 {
+                if live.len() > 1 + seed as usize {
+                    give_back(arena, live.swap_remove(random.usize(..live.len())), None);
+                }
+                live.push(take(arena, (8.0 + 19.0 * random.f64()).exp2() as usize));
+            }
+        });
+        assert!(ratio <= 2.5 && calls < 100, "seed {seed}: {ratio} {calls}");
+    }
+}
+
+#[test]
+fn growth_leaves_an_arena_what_was_reserved() {
+    let arena = Arena::new(Direct::host());
+    arena.reserve(4 << 20).unwrap();
+    take(&arena, 16 << 20);
+    assert_eq!(arena.stats().reserved, 20 << 20);
+}
+
 #[test]
 fn fixed_blocks_run_out_and_refuse_a_larger_request() {
     let blocks = Blocks::new(Direct::host(), 1000, 2).unwrap();
@@ -209,4 +263,20 @@ fn an_allocator_of_another_gpu_is_refused() {
     }
     let error = Gpu::open(0).unwrap().with_allocator(Arc::new(Elsewhere)).unwrap_err();
     assert!(matches!(CudaError::of(&error), Some(CudaError::MixedGpus { left: 0, right: 1, .. })));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_pool_shrinks_after_frees_on_streams_that_nobody_waited_for() -> tenspan::Result<()> {
+    let gpu = Gpu::open(0)?;
+    let pool = Arc::new(Pool::new(&gpu)?);
+    let kept = gpu.with_allocator(pool.clone())?;
+    let dropped = kept.with_stream(&gpu.new_stream()?)?;
+    let tensors = [&kept, &dropped].map(|gpu| gpu.zeros::<u8, _>((100usize << 20,)));
+    let tensors = tensors.into_iter().collect::<tenspan::Result<Vec<_>>>()?;
+    assert!(pool.stats().reserved >= 200 << 20);
+    drop((tensors, dropped));
+    pool.shrink()?;
+    assert_eq!(pool.stats().reserved, 0);
+    Ok(())
 }

@@ -33,11 +33,7 @@ fn fault_running_out_of_memory_names_the_size_and_harms_nothing() -> Result<()> 
 #[test]
 #[ignore = "needs a GPU"]
 fn fault_after_a_device_fault_calls_fail_and_drops_do_not() -> Result<()> {
-    if std::env::var_os("TENSPAN_TEST_CHILD").is_none() {
-        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-        child.args(["--ignored", "--nocapture", "fault_after_a_device_fault"]);
-        let output = child.env("TENSPAN_TEST_CHILD", "1").output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    if crate::common::ran_in_child() {
         return Ok(());
     }
     let gpu = Gpu::open(0)?;

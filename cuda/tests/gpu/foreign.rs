@@ -90,7 +90,7 @@ fn lent_memory_is_idle_when_the_closure_returns_or_unwinds() -> Result<()> {
     let first = owner.as_mut_ptr();
     for unwind in [false, true] {
         let work = |mut view: DeviceViewMut<'_, u32, (usize,)>| {
-            crate::stress::stall(gpu.stream(), 20_000);
+            crate::common::stall(gpu.stream(), 20_000);
             view.copy_from(&values).unwrap();
             assert!(!unwind, "on purpose");
         };

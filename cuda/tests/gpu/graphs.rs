@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use tenspan::Result;
+use tenspan::{MemoryKind, Result};
+use tenspan_cuda::alloc::Pool;
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{CudaError, Graph};
 
@@ -11,7 +13,7 @@ use crate::kernels::{Axpy, Line, SLOW, SOURCE, SlowCopy, line, values};
 
 macro_rules! assert_refused {
     ($result:expr, $variant:ident) => {
-        let error = $result.unwrap_err();
+        let error = tenspan::Error::from($result.unwrap_err());
         assert!(matches!(CudaError::of(&error), Some(CudaError::$variant { .. })), "{error}");
     };
 }
@@ -78,6 +80,7 @@ fn what_cannot_be_replayed_is_refused() -> Result<()> {
     let mut capture = |work: &mut dyn FnMut(&mut DeviceTensor<f32, Line>) -> Result<()>| {
         Graph::capture(&gpu, (&mut x, &pinned), |(x, _)| x.fill(9.0).and_then(|()| work(x)))
             .map(drop)
+            .map_err(tenspan::Error::from)
     };
     assert_refused!(capture(&mut |x| x.copy_from(&[2.0; 4])), Capturing);
     assert_refused!(capture(&mut |x| x.download().map(drop)), Capturing);
@@ -87,7 +90,10 @@ fn what_cannot_be_replayed_is_refused() -> Result<()> {
     assert_refused!(capture(&mut |_| gpu.stream().synchronize()), Capturing);
     assert_refused!(capture(&mut |_| outside.record().map(drop)), Capturing);
     assert_refused!(capture(&mut |_| inner.replay().map(drop)), Capturing);
-    assert_refused!(capture(&mut |_| Graph::capture(&gpu, (), |()| Ok(())).map(drop)), Capturing);
+    assert_refused!(
+        capture(&mut |_| Ok(Graph::capture(&gpu, (), |()| Ok(())).map(drop)?)),
+        Capturing
+    );
     assert_refused!(capture(&mut |x| outside.scope(|| x.fill(3.0))), OtherStream);
     assert!(catch_unwind(AssertUnwindSafe(|| capture(&mut |_| panic!("on purpose")))).is_err());
 
@@ -186,6 +192,41 @@ fn each_replay_clears_the_mapped_and_pinned_zeros_that_it_makes() -> Result<()> 
     })?;
     for _ in 0..3 {
         assert_eq!(graph.replay()?.host()?.as_slice(), [1.0; 4]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_capture_that_fails_gives_its_tensors_back() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let tensors = (line(&gpu, &[1f32; 4]), vec![line(&gpu, &[2f32; 4])]);
+    let failed = Graph::capture(&gpu, tensors, |(x, _)| x.fill(9.0).and(x.download().map(drop)));
+    let rejected = failed.unwrap_err();
+    assert!(matches!(CudaError::of(&rejected.error), Some(CudaError::Capturing { .. })));
+    let mut graph = Graph::capture(&gpu, rejected.value, |(x, list)| (&*x + &list[0]).eval())?;
+    assert_eq!(values(graph.replay()?), [3.0; 4]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn temporaries_and_workspaces_share_memory_and_inputs_do_not() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let gpu = gpu.with_allocator(Arc::new(Pool::new(&gpu)?))?;
+    let filled = |value: f32| gpu.upload(&Tensor::from_fn((2, 2), |_| value)?);
+    let (halves, x) = (filled(0.5)?, filled(1.0)?);
+    // The closure drops it, but each replay reads what it held before the capture.
+    let step = x.deep_copy()?;
+    let mut graph = Graph::capture(&gpu, (x, &halves), move |(x, halves)| {
+        let first = (&*x + &step).eval()?;
+        drop(step);
+        (0..200).try_fold(first, |y, _| (&y.matmul(*halves)? + 1.0).eval())
+    })?;
+    let in_use = gpu.allocator(MemoryKind::Device).unwrap().stats().in_use;
+    assert!((1 << 20..(1 << 20) + 256).contains(&in_use), "{in_use}");
+    for _ in 0..2 {
+        assert_eq!(values(graph.replay()?), [202.0; 4]);
     }
     Ok(())
 }

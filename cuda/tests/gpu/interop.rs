@@ -9,6 +9,8 @@ use tenspan::{Error, Result};
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{CudaError, Foreign, Stream, dlpack};
 
+// Both crates wait for the whole GPU, which would break the graphs that other tests are capturing.
+use crate::common::ran_in_child;
 use crate::kernels::{SLOW, SOURCE, SlowCopy, line, values};
 
 /// Queues a copy of 500 numbers that starts about 20 ms from now.
@@ -20,19 +22,6 @@ fn slow_copy(
     assert_eq!((from.len(), to.len()), (500, 500));
     // SAFETY: each line has 500 elements.
     unsafe { SlowCopy::compile(gpu, SOURCE, "slow_copy")?.launch((from, to, 500, SLOW)) }
-}
-
-/// Runs the calling test in a process of its own, unless this is that process. Both crates wait for
-/// the whole GPU, which would break the graphs that other tests are capturing.
-fn ran_in_child() -> bool {
-    if std::env::var_os("TENSPAN_TEST_CHILD").is_some() {
-        return false;
-    }
-    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    child.args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
-    let output = child.env("TENSPAN_TEST_CHILD", "1").output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
-    true
 }
 
 fn number(stream: &Stream) -> Option<isize> {

@@ -3,7 +3,8 @@
 mod abi;
 mod accuracy;
 mod allocators;
-mod driver;
+#[path = "../common/mod.rs"]
+mod common;
 mod expressions;
 mod faults;
 mod foreign;
@@ -16,4 +17,5 @@ mod products;
 mod signatures;
 mod storage;
 mod stress;
+mod toolkit;
 mod transfers;

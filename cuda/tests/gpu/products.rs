@@ -1,6 +1,10 @@
 //! Matrix products, gathers and maxima over runs on the device, against naive loops.
 
+use std::sync::Arc;
+
 use tenspan::{Error, Result};
+use tenspan_cuda::Graph;
+use tenspan_cuda::alloc::{Allocator, Limited, Pool};
 use tenspan_cuda::prelude::*;
 
 use crate::expressions::{assert_same, random, values};
@@ -147,6 +151,42 @@ fn runs_of_any_length_give_their_maxima() -> Result<()> {
         assert_eq!(actual.extents(), expected.extents());
         let marked = |values: &[f32]| values.iter().map(|it| it.min(99.0)).collect::<Vec<_>>();
         assert_same(&marked(&values(&actual)), &marked(expected.as_slice()));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_product_has_the_same_bits_on_any_number_of_streams_and_in_a_graph() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let mut rng = fastrand::Rng::with_seed(7);
+    for (m, k, n) in [(16, 65536, 16), (200, 9000, 72), (1, 4096, 700)] {
+        let mut noise = |shape| gpu.upload(&Tensor::from_fn(shape, |_| rng.f32() - 0.5)?);
+        let (a, b): (DeviceTensor<f32, (usize, usize)>, _) = (noise((m, k))?, noise((k, n))?);
+        let expected = values(&a.matmul(&b)?);
+        let streams: Vec<_> = (0..24).map(|_| gpu.new_stream()).collect::<Result<_>>()?;
+        // They all start at about the same time.
+        streams.iter().for_each(|stream| crate::common::stall(stream, 2000));
+        let results = streams.iter().cycle().take(96).map(|it| it.scope(|| a.matmul(&b)));
+        for result in results.collect::<Result<Vec<_>>>()? {
+            assert_same(&values(&result), &expected);
+        }
+        let mut graph = Graph::capture(&gpu, (&a, &b), |(a, b)| a.matmul(*b))?;
+        assert_same(&values(graph.replay()?), &expected);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_workspace_is_counted_and_need_not_fit_in_a_small_allocator() -> Result<()> {
+    let base = Gpu::open(0)?;
+    for (limit, peak) in [(1 << 30, 2048 + (1 << 20)), (2048, 2048)] {
+        let allocator = Arc::new(Limited::new(Pool::new(&base)?, limit));
+        let gpu = base.with_allocator(allocator.clone())?;
+        let x = gpu.upload(&Tensor::from_fn((16, 16), |_| 1f32)?)?;
+        assert_eq!(x.matmul(&x)?.download()?.as_slice(), [16.0; 256]);
+        assert_eq!((allocator.stats().in_use, allocator.stats().peak), (1024, peak));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use tenspan_cuda::alloc::{Allocator, Arena, Direct, Limited, Pool};
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{CudaError, GpuMemory};
 
-use crate::driver::cuCtxGetCurrent;
+use crate::common::driver::cuCtxGetCurrent;
 
 #[test]
 fn a_missing_driver_or_gpu_is_named() {
@@ -190,6 +190,17 @@ fn resizing<M: GpuMemory>(gpu: &Gpu, allocator: impl Allocator) -> Result<()> {
     assert!(matches!(buffer.view_as(DType::U16, &[4]), Err(Error::Length { actual: 3, .. })));
     buffer.reserve(94)?;
     assert_eq!((held(&buffer)?, buffer.capacity()), (vec![5, 5, 5, 5, 0, 0], 100));
+    // It grows by a half, or by what is asked if that does not fit.
+    for (len, capacity) in [(101, 150), (400, 400), (401, 600)] {
+        buffer.resize(len)?;
+        assert_eq!(buffer.capacity(), capacity);
+    }
+    buffer.resize(416)?;
+    buffer.shrink_to_fit()?;
+    buffer.resize(417)?;
+    assert_eq!(buffer.capacity(), 417);
+    buffer.reserve_exact(3)?;
+    assert_eq!((buffer.capacity(), &held(&buffer)?[..5]), (420, &[5, 5, 5, 5, 0][..]));
     buffer.reset(3)?;
     buffer.shrink_to_fit()?;
     assert_eq!((held(&buffer)?, buffer.capacity()), (vec![0; 3], 3));

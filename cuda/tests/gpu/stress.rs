@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use fastrand::Rng;
 use tenspan::{Error, MemoryKind, Place, Result};
@@ -11,20 +10,13 @@ use tenspan_cuda::alloc::{Allocator, Arena, Blocks, Direct, Pool, Stats};
 use tenspan_cuda::prelude::*;
 use tenspan_cuda::{GpuMemory, Stream};
 
+use crate::common::stall;
+
 const THREADS: u64 = 8;
 const LEN: usize = 1024;
 const BYTES: usize = 4 * LEN;
 
 type Vector<M> = Tensor<u32, (usize,), M>;
-
-/// Delays what is queued on `stream` after this, as a slow kernel would.
-pub fn stall(stream: &Stream, micros: usize) {
-    extern "system" fn sleep(micros: usize) {
-        std::thread::sleep(Duration::from_micros(micros as u64));
-    }
-    // SAFETY: the stream is alive, and the function calls no driver.
-    assert_eq!(unsafe { crate::driver::cuLaunchHostFunc(stream.as_raw(), sleep, micros) }, 0);
-}
 
 thread_local! {
     /// Decides which of a thread's allocations fail. Without it none does.

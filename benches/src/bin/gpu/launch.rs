@@ -46,7 +46,8 @@ pub fn run(gpu: &Gpu, json: bool) -> Result<()> {
     let typed = |y: &mut DeviceTensor<f32, _>| unsafe { saxpy.launch((1.0, &x, y)) };
     let mut graph = Graph::capture(gpu, (&x, gpu.zeros((COUNT,))?), |(_, y)| {
         (0..LAUNCHES).try_for_each(|_| typed(y))
-    })?;
+    })
+    .map_err(tenspan::Error::from)?;
 
     let (function, stream, mut context) = (saxpy.as_raw(), gpu.stream().as_raw(), null_mut());
     // SAFETY: the stream is alive.

@@ -24,4 +24,9 @@ macro_rules! calls {
 calls! {
     fn cuCtxGetCurrent(context: &mut *mut c_void);
     fn cuLaunchHostFunc(stream: *mut c_void, call: extern "system" fn(usize), data: usize);
+    fn cuDevicePrimaryCtxRetain(context: &mut *mut c_void, device: i32);
+    fn cuCtxSetCurrent(context: *mut c_void);
+    fn cuStreamCreate(stream: &mut *mut c_void, flags: u32);
+    fn cuStreamBeginCapture_v2(stream: *mut c_void, mode: u32);
+    fn cuStreamEndCapture(stream: *mut c_void, graph: &mut *mut c_void);
 }
