@@ -16,6 +16,8 @@
 
 pub mod alloc;
 mod driver;
+#[cfg(test)]
+mod emulation;
 mod error;
 mod graph;
 mod interop;

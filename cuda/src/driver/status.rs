@@ -18,6 +18,14 @@ macro_rules! calls {
         #[inline]
         #[allow(non_snake_case, clippy::too_many_arguments)]
         unsafe fn $name($($argument: $type),*) -> $crate::driver::DriverResult {
+            #[cfg(test)]
+            {
+                let (call, numbers) = (stringify!($name), [$($argument as usize),*]);
+                // SAFETY: the caller keeps the driver's rules for this function.
+                if let Some(result) = unsafe { $crate::emulation::answer(call, &numbers) } {
+                    return result;
+                }
+            }
             let function = $crate::driver::entry!($name($($type),*));
             // SAFETY: the caller keeps the driver's rules for this function.
             let mut code = unsafe { function($($argument),*) };

@@ -73,6 +73,11 @@ impl Module {
     /// Finds `source` in memory or on disk, or else compiles it. `names` are C++ expressions, such
     /// as `copy<float, 4>`, to instantiate; an `extern "C"` kernel needs none.
     pub fn build(gpu: &Gpu, source: &Source, names: &[String]) -> Result<Arc<Self>> {
+        #[cfg(test)]
+        if let Some(image) = crate::emulation::image(gpu, source) {
+            // SAFETY: the emulation, which made the image, also loads it.
+            return unsafe { Self::load(gpu, &image) };
+        }
         let (nvrtc, arch) = (Nvrtc::get()?, Arch::of(gpu));
         let compile = || nvrtc.compile(source, names, arch);
         let Some(key) = Key::new(source, names, arch, &nvrtc.identity()) else {

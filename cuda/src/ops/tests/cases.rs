@@ -3,13 +3,18 @@
 use fastrand::Rng;
 use tenspan::Extents;
 
-use super::backend::Backend;
+use super::backend::{Backend, missed};
 use super::shapes::{Drawn, spread};
+use crate::Gpu;
 
-/// A test gives up on a variant after this many cases.
-const MOST_CASES: u64 = 400;
+/// The cases that a test draws at least, unless `TENSPAN_CASES` gives a number.
+const CASES: u64 = 48;
+/// A test gives up on a variant after this many more.
+const SEARCHED: u64 = 2000;
 
 pub(super) struct Case {
+    pub backend: Backend,
+    pub gpu: Gpu,
     pub random: Rng,
     pub extents: Extents,
     /// One in this many inputs is permuted, and about as many are cropped or flipped.
@@ -40,11 +45,12 @@ pub(super) struct Cases {
     /// The relative and the absolute error that a float may have.
     tolerance: Option<(f64, f64)>,
     variants: &'static [&'static str],
+    kernels: usize,
 }
 
 /// Cases whose results are the host's, bit for bit.
 pub(super) fn over(shapes: fn(&mut Rng) -> Drawn) -> Cases {
-    Cases { shapes, tolerance: None, variants: &[] }
+    Cases { shapes, tolerance: None, variants: &[], kernels: 4 }
 }
 
 impl Cases {
@@ -53,9 +59,15 @@ impl Cases {
     }
 
     /// The emulation goes on until a kernel of each variant has run. A variant lists what the
-    /// kernel's text holds, as in `"tile.cuh, RAGGED true"`.
+    /// kernel's text holds, or after `!` lacks, as in `"rows.cuh, HOLDS true, !CLUSTER 1"`.
     pub fn reaching(self, variants: &'static [&'static str]) -> Self {
         Self { variants, ..self }
+    }
+
+    /// The emulation takes every case until it has compiled so many kernels. An operation of several
+    /// steps needs more than others, since a search for a variant sees only the first step.
+    pub fn compiling(self, kernels: usize) -> Self {
+        Self { kernels, ..self }
     }
 
     pub fn is_near(&self, actual: f64, expected: f64) -> bool {
@@ -66,21 +78,25 @@ impl Cases {
         })
     }
 
-    pub fn run<M: Backend>(&self, name: &str, body: &dyn Fn(&M::Context, &mut Case)) {
-        let context = M::open();
+    pub fn run(&self, backend: Backend, name: &str, body: &dyn Fn(&mut Case)) {
+        let asked = std::env::var("TENSPAN_CASES").ok().map(|it| it.parse().expect("a number"));
+        let (gpus, count) = (backend.open(), asked.unwrap_or(CASES));
         let first = name.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31) ^ u64::from(byte));
         for number in 0.. {
-            let missed: Vec<_> = self.variants.iter().filter(|it| M::has_missed(it)).collect();
-            if number >= M::CASES && missed.is_empty() {
+            let missed = if backend == Backend::Gpu { vec![] } else { missed(self.variants) };
+            if number >= count && missed.is_empty() {
                 return;
             }
-            assert!(number < MOST_CASES, "no case has reached {missed:?}");
+            assert!(number < count + SEARCHED, "no case has reached {missed:?}");
             let mut random = Rng::with_seed(first.wrapping_add(number));
             let (extents, tidiness) = (spread(&(self.shapes)(&mut random)), [2, 2, 8]);
             let tidiness = tidiness[random.usize(..tidiness.len())];
-            M::reseed(random.u64(..));
+            let gpu = backend.pick(&gpus, random.u64(..));
+            if asked.is_none() || number >= count {
+                backend.economise(missed, (number < count).then_some(self.kernels));
+            }
             let notes = vec![format!("in case {number}")];
-            body(&context, &mut Case { random, extents, tidiness, notes });
+            body(&mut Case { backend, gpu, random, extents, tidiness, notes });
         }
     }
 }
@@ -96,17 +112,20 @@ macro_rules! cases {
             use $crate::ops::tests::{backend::Backend, twin::Twin};
 
             #[allow(unused_mut)]
-            pub fn run<M: Backend>() {
+            pub fn run(backend: Backend) {
                 let cases = $cases;
-                cases.run::<M>(stringify!($name), &|context, case| {
+                cases.run(backend, stringify!($name), &|case| {
                     $(
-                        let mut $x = Twin::<$Operand, M>::new(context, case);
+                        let mut $x = Twin::<$Operand>::new(case);
                         case.notes.push(format!("{}: {:?}", stringify!($x), $x));
                     )*
                     let actual = {
                         $(let mut $x = $x.on_device();)*
                         $operation
                     };
+                    if backend.has_skipped() {
+                        return;
+                    }
                     let expected = {
                         $(let mut $x = $x.on_host();)*
                         $operation
@@ -119,7 +138,13 @@ macro_rules! cases {
             #[test]
             #[ignore = "needs a GPU"]
             fn on_a_gpu() {
-                run::<$crate::Device>();
+                run(Backend::Gpu);
+            }
+
+            #[test]
+            #[ignore = "needs g++"]
+            fn emulated() {
+                $crate::emulation::scope(None, || run(Backend::Emulation));
             }
         }
     )*};

@@ -13,12 +13,13 @@ cases! {
         => |x: Input<u8>, out: Output<u8>| out.assign(x);
     copies_of_2_bytes: over(any).reaching(&["tile.cuh, LEVELS 2", "tile.cuh, COLUMNS 2"])
         => |x: Input<u16>, out: Output<u16>| out.assign(x);
-    copies_of_4_bytes: over(any).reaching(&["tile.cuh, RAGGED true", "tile.cuh, RAGGED false"])
+    copies_of_4_bytes: over(any).reaching(&["tile.cuh, RAGGED true", "tile.cuh, RAGGED false", "tile.cuh, sm_75"])
         => |x: Input<u32>, out: Output<u32>| out.assign(x);
     copies_of_8_bytes: over(any) => |x: Input<u64>, out: Output<u64>| out.assign(x);
     copies_of_3_bytes: over(any) => |x: Input<[u8; 3]>, out: Output<[u8; 3]>| out.assign(x);
     copies_of_12_bytes: over(any) => |x: Input<[u32; 3]>, out: Output<[u32; 3]>| out.assign(x);
-    fills: over(any) => |out: Output<i16>| out.fill(-2);
+    fills: over(any).reaching(&["direct.cuh, VECTOR 8", "tile.cuh"])
+        => |out: Output<i16>| out.fill(-2);
 
     casts_of_u8_to_f16: over(any) => |x: Input<u8>, out: Output<f16>| out.assign(x.cast());
     casts_of_images: over(images).reaching(&["direct.cuh, Interleaved", "direct.cuh, Reversed"])
@@ -67,6 +68,6 @@ cases! {
         => |x: Input<i16, Table>, rows: Indices<i32>, out: Output<i16, Table>| {
             x.gather_into(rows, out)
         };
-    maxima_of_runs: over(table)
+    maxima_of_runs: over(table).reaching(&["PASS FOLD"])
         => |x: Input<f32, Table>, ids: Ids<u16>, out: Output<f32, Table>| x.max_runs_into(ids, out);
 }

@@ -12,8 +12,10 @@ macro_rules! gpu_tests {
 
 mod backend;
 mod cases;
+mod faults;
 mod layouts;
 mod operands;
+mod rows;
 mod rules;
 mod shapes;
 mod twin;

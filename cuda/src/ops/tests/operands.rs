@@ -68,6 +68,7 @@ impl<T: Sample, const N: usize> Sample for [T; N] {
 pub(super) enum Role {
     Input,
     Stretched,
+    Weight,
     Output,
 }
 
@@ -117,6 +118,8 @@ operands! {
     Input<T: Element, A = Every>: Input, &, samples;
     /// An input that repeats along some axes.
     Stretched<T: Element, A = Every>: Stretched, &, samples;
+    /// An input that is the same for every row.
+    Weight<T: Element, A = Every>: Weight, &, samples;
     /// It starts with values too, for work in place.
     Output<T: Element, A = Every>: Output, &mut, samples;
     /// Numbers of a table's rows.

@@ -95,6 +95,29 @@ pub(super) fn any(random: &mut Rng) -> Drawn {
     extents.into_iter().enumerate().map(reduced).collect()
 }
 
+/// Rows of each length that a kernel treats in its own way, last or followed by columns.
+pub(super) fn rows(random: &mut Rng) -> Drawn {
+    let (len, columns) = match random.u8(..10) {
+        0..=2 => return any(random),
+        3 => (random.usize(2..64), 1),
+        4 | 5 => (any_scale(random, 64, 9000), 1),
+        6 => (any_scale(random, 9000, 300_000), 1),
+        7 => (any_scale(random, 2, 3000), random.usize(2..12)),
+        _ => (any_scale(random, 2, 9000), any_scale(random, 12, 80)),
+    };
+    let is_round = random.bool();
+    let round = |it: usize| if is_round && it > 8 { it / 8 * 8 } else { it };
+    let (len, columns) = (round(len), round(columns));
+    let count = random.usize(70_000..90_000).div_ceil(len * columns) + random.usize(..2);
+    vec![(count, false), (len, true), (columns, false)]
+}
+
+/// No rows or one, with no elements or one.
+pub(super) fn degenerate(random: &mut Rng) -> Drawn {
+    let rank = random.usize(..5);
+    (0..rank).map(|_| ([0, 1, 1, 1, 2, 3][random.usize(..6)], random.bool())).collect()
+}
+
 /// Images whose rows are whole vectors, with a few channels first or last.
 pub(super) fn images(random: &mut Rng) -> Drawn {
     let (channels, width) = (random.usize(1..=4), 16 * random.usize(8..40));

@@ -1,4 +1,4 @@
-//! A tensor with a random layout, as the same bytes on the host and in the memory under test.
+//! A tensor with a random layout, as the same bytes on the host and on a GPU.
 
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
@@ -7,10 +7,11 @@ use std::ops::Range;
 use tenspan::backend::{Region, span};
 use tenspan::{DType, Element, Extents, Host, MAX_RANK, Span, Strided};
 
-use super::backend::Backend;
+use super::backend::{download, upload};
 use super::cases::Case;
 use super::operands::{Operand, Role, Sample};
 use super::shapes::Axes;
+use crate::storage::{Allocation, Device};
 
 /// The bytes on each side of a tensor that must stay as they are.
 const GUARD: usize = 64;
@@ -18,18 +19,19 @@ const GUARD: usize = 64;
 type Lent<'a, O, M> =
     Span<<O as Operand>::Borrow<'a>, <<O as Operand>::Axes as Axes>::Shape, Strided, M>;
 
-pub(super) struct Twin<O, M: Backend> {
+pub(super) struct Twin<O> {
     host: Original,
-    device: M::Buffer,
+    device: Allocation,
     operand: PhantomData<O>,
 }
 
-impl<O: Operand, M: Backend> Twin<O, M> {
-    pub fn new(context: &M::Context, case: &mut Case) -> Self {
+impl<O: Operand> Twin<O> {
+    pub fn new(case: &mut Case) -> Self {
         let mut host = Original::new(case, O::Element::DTYPE, O::Axes::AXES, O::ROLE);
         let [mut common, mut rare] = O::values(case);
         host.fill(case, as_bytes(&mut common), as_bytes(&mut rare));
-        let device = M::upload(context, as_bytes(&mut host.words), host.used.clone());
+        let device = upload(&case.gpu, as_bytes(&mut host.words));
+        case.backend.confine(&device, host.used.clone(), O::ROLE == Role::Output);
         Self { host, device, operand: PhantomData }
     }
 
@@ -40,8 +42,8 @@ impl<O: Operand, M: Backend> Twin<O, M> {
         unsafe { Span::from_region(self.host.region(base, ())) }
     }
 
-    pub fn on_device(&mut self) -> Lent<'_, O, M> {
-        let (base, handle) = M::locate(&self.device);
+    pub fn on_device(&mut self) -> Lent<'_, O, Device> {
+        let (base, handle) = (self.device.address(), self.device.handle());
         // SAFETY: as on the host, with a copy of the words.
         unsafe { Span::from_region(self.host.region(base.as_ptr(), handle)) }
     }
@@ -49,7 +51,7 @@ impl<O: Operand, M: Backend> Twin<O, M> {
     /// Compares all bytes, those around and between the elements too.
     pub fn assert_agrees(&mut self, name: &str, is_near: &dyn Fn(f64, f64) -> bool) {
         let expected = as_bytes(&mut self.host.words);
-        let actual = M::download(&self.device, expected.len());
+        let actual = download(&self.device, expected.len());
         if actual == expected {
             return;
         }
@@ -69,7 +71,7 @@ impl<O: Operand, M: Backend> Twin<O, M> {
     }
 }
 
-impl<O, M: Backend> Debug for Twin<O, M> {
+impl<O> Debug for Twin<O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Region { address, dtype, extents, strides, .. } = self.host.layout;
         let (first, strides) = (address.addr(), &strides[..extents.len()]);
@@ -99,7 +101,8 @@ impl Original {
         }
         let (mut strides, mut stride) = ([0; MAX_RANK], size as isize);
         for axis in order {
-            if role == Role::Stretched && random.u8(..3) == 0 {
+            let is_kept = axis % 2 == 0;
+            if role == Role::Stretched && random.u8(..3) == 0 || role == Role::Weight && is_kept {
                 continue;
             }
             let cropped = cropped && extents[axis] > 1;
@@ -129,7 +132,7 @@ impl Original {
             piece.copy_from_slice(&common[start..][..piece.len()]);
         }
         let count = bytes.len() / size;
-        for value in rare.chunks(size).cycle().take(count / row.max(32) + 1) {
+        for value in rare.chunks(size).cycle().take(count.div_ceil(row.max(32))) {
             bytes[random.usize(..count) * size..][..size].copy_from_slice(value);
         }
     }
