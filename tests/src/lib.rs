@@ -15,6 +15,7 @@ mod manual {
         readme "README.md"
         shapes "docs/shapes.md"
         numerics "docs/numerics.md"
+        functions "docs/functions.md"
         #[cfg(all(feature = "cuda", feature = "interop"))]
         interop "docs/interop.md"
         #[cfg(feature = "cuda")] memory "docs/memory.md"

@@ -4,7 +4,6 @@ mod arithmetic;
 mod branchless;
 mod dtype;
 mod mask;
-#[allow(unused, reason = "expressions do not call all of these yet")]
 pub(crate) mod math;
 mod number;
 #[cfg(target_arch = "nvptx64")]

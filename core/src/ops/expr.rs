@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::lazy::{Joining, binary, is_tiny};
-use super::map::{Call, Convert, Mapping, Zipping, function_rows, kinds};
+use super::map::{Call, CallWithCount, Convert, Mapping, Zipping, function_rows, kinds};
 use super::node::{Binary, Node, Permuted, Select, Stretched, Unary};
 use super::reduce::{
     self, IsMask, OnRows, Over, Reducer, Softmax, axis_set, reducers, reduction_rows, result_type,
@@ -64,6 +64,21 @@ macro_rules! function {
             Lazy::new(binary(Call::NEW, self.lazy(), other))
         }
     };
+    ($(#[$doc:meta])* $method:ident $Kind:ident [$a:ident $b:ident i32] $Bound:ident) => {
+        $(#[$doc])*
+        #[inline(always)]
+        fn $method<B: Operand<i32, Self::Space>>(
+            self,
+            other: B,
+        ) -> Shaped<Self, Joined<Self::Shape, B::Shape>, Binary<CallWithCount<kinds::$Kind, Self::Element>, Self::Node, B::Node>>
+        where
+            Self::Element: $Bound,
+            Self::Shape: Broadcast<B::Shape>,
+        {
+            const { prove(rules::operands(Self::Shape::OUTLINE, B::Shape::OUTLINE)) };
+            Lazy::new(binary(CallWithCount(PhantomData), self.lazy(), other))
+        }
+    };
     ($(#[$doc:meta])* $method:ident $Kind:ident $arguments:tt $Bound:ident) => {
         function!($(#[$doc])* $method $Kind $arguments $Bound -> Self::Element);
     };
@@ -72,9 +87,10 @@ macro_rules! function {
 macro_rules! functions {
     (operators $operators:tt methods {$(
         $(#[$doc:meta])*
-        $method:ident $Kind:ident($($argument:ident),+) $(-> $Test:ident)?: $Bound:ident $bodies:tt
+        $method:ident $Kind:ident($($argument:ident $(: $Count:ident)?),+) $(-> $Test:ident)?:
+        $Bound:ident $(= $formula:literal)? { $($bodies:tt)* }
     )*}) => {
-        $(function!($(#[$doc])* $method $Kind [$($argument)+] $Bound $(-> $Test)?);)*
+        $(function!($(#[$doc])* $method $Kind [$($argument $($Count)?)+] $Bound $(-> $Test)?);)*
     };
 }
 

@@ -46,10 +46,15 @@ impl Formula {
                 row.cuda[usize::from(!is_float)].expect("the method's bound gives it a body");
             let (name, result) =
                 (body_name(function, is_float), if row.is_test { "bool" } else { "T" });
-            let parameters = ["T a", "T b"][..row.arguments].join(", ");
+            let (parameters, widened) = match (row.arguments, row.takes_count) {
+                (1, _) => ("", ""),
+                (_, true) => (", i32 b", ""),
+                (_, false) => (", E stored_b", ", b = widen(stored_b)"),
+            };
             let _ = writeln!(
                 text,
-                "template <class T> DEVICE {result} {name}({parameters}) {{ return {result}({body}); }}"
+                "template <class E, class T = Computed<E>> DEVICE {result} {name}(E stored_a{parameters}) \
+                 {{ const T a = widen(stored_a){widened}; return {result}({body}); }}"
             );
         }
         text
@@ -67,15 +72,9 @@ impl Formula {
             Step::Apply(function) => {
                 // A mask is computed as 0 or 1, and the lowest bit of the result counts.
                 let from = self[args[0]].ty;
-                let is_mask = from == Type::Scalar(DType::Mask);
-                let (explicit, bit) = if is_mask { ("<u8>", " & 1") } else { ("", "") };
-                let widened: Vec<_> =
-                    (0..args.len()).map(|at| format!("widen({})", arg(at))).collect();
-                format!(
-                    "cast<{ty}>({}{explicit}({}){bit})",
-                    body_name(function, is_float(from)),
-                    widened.join(", ")
-                )
+                let bit = if from == Type::Scalar(DType::Mask) { " & 1" } else { "" };
+                let arguments = (0..args.len()).map(arg).collect::<Vec<_>>().join(", ");
+                format!("cast<{ty}>({}({arguments}){bit})", body_name(function, is_float(from)))
             }
             Step::Input | Step::Counter | Step::Fold(_) => unreachable!("a template supplies it"),
         }

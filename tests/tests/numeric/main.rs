@@ -4,6 +4,7 @@ mod accuracy;
 mod allocation;
 mod edges;
 mod elementwise;
+mod functions;
 mod fused;
 mod generic;
 mod products;

@@ -21,8 +21,7 @@ impl<T: Real> Pair<T> {
     #[inline(always)]
     pub fn constant(nearest: f64, rest: f64) -> Self {
         let high = T::constant(nearest).leading_half();
-        let taken = high.to_f64().unwrap_or(nearest);
-        Self { high, low: T::constant(nearest - taken + rest) }
+        Self { high, low: T::constant(nearest - high.into() + rest) }
     }
 
     /// `a + b`, exactly.

@@ -4,7 +4,7 @@ use super::fits::Fits;
 use super::quadrant::Angle;
 
 /// `f32` or `f64`.
-pub trait Real: num_traits::Float + Fits + Angle {
+pub trait Real: num_traits::Float + Into<f64> + Fits + Angle {
     /// The bits of the significand, without the leading one.
     const FRACTION_BITS: u32;
     /// The exponent field of 1.

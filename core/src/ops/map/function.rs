@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use super::helpers::*;
 use super::table::function_rows;
 use crate::element::{Body, Class, Real, Whole, math};
 use crate::ops::node::{Step1, Step2};
@@ -15,6 +16,8 @@ pub struct FunctionRow {
     pub name: &'static str,
     /// One or two.
     pub arguments: usize,
+    /// Whether the second one is an `i32`, whatever the first is.
+    pub takes_count: bool,
     /// Whether it gives a mask. Every other function keeps its arguments' type.
     pub is_test: bool,
     /// The classes of element that it takes.
@@ -23,6 +26,10 @@ pub struct FunctionRow {
     pub cuda: [Option<&'static str>; 2],
     /// The most that a float result is off, in last places. Zero for the exact result, rounded.
     pub ulps: u32,
+    /// What it computes, if its name does not tell the tests.
+    pub formula: Option<&'static str>,
+    /// A formula whose last place counts in `ulps`, where it is greater than the result's.
+    pub scale: Option<&'static str>,
 }
 
 impl FunctionRow {
@@ -41,6 +48,12 @@ pub trait Kind: Body + Copy + 'static {
 
     /// The result on the host. A function of one value ignores the second.
     fn of<T: Scalar>(a: T, b: T) -> Self::Output<T>;
+
+    /// The same for a second value of any type, where a test gives 1 or 0.
+    #[inline(always)]
+    fn of_mixed<T: Scalar, U: Scalar>(a: T, b: U) -> T {
+        T::run_body::<Self>(a, b.cast())
+    }
 }
 
 /// The function `K` on values of type `T`.
@@ -74,17 +87,20 @@ impl<K: Kind, T: Scalar> Step2 for Call<K, T> {
     }
 }
 
-/// The one divisor by which a division can overflow.
-#[inline(always)]
-fn is_minus_one<T: Whole>(value: T) -> bool {
-    value < T::zero() && value == !T::zero()
-}
+/// The function `K` of a value of type `T` and an `i32`.
+#[derive(Clone, Copy)]
+pub struct CallWithCount<K, T>(pub(in crate::ops) PhantomData<(K, T)>);
 
-/// The count of a shift, unless it is negative or moves every bit out.
-#[inline(always)]
-fn shift_count<T: Whole>(count: T) -> Option<usize> {
-    let is_short = count >= T::zero() && count < (8 * size_of::<T>() as u8).cast();
-    is_short.then_some(count.cast::<u8>().into())
+impl<K: Kind, T: Scalar> Step2 for CallWithCount<K, T> {
+    type Left = T;
+    type Right = i32;
+    type Output = T;
+    const OP: Op = Op::Apply(K::FUNCTION);
+
+    #[inline(always)]
+    fn apply(&self, a: T, count: i32) -> T {
+        K::of_mixed(a, count)
+    }
 }
 
 macro_rules! classes {
@@ -131,11 +147,12 @@ macro_rules! or {
 }
 
 macro_rules! kind {
-    ($name:ident $Kind:ident $arguments:tt $test:tt $Bound:ident { both: $host:expr, $cuda:literal; }) => {
-        kind!($name $Kind $arguments $test $Bound { float: $host, $cuda; integer: $host, $cuda; });
+    ($name:ident $Kind:ident $arguments:tt $test:tt $Bound:ident $formula:tt { both: $host:expr, $cuda:literal; }) => {
+        kind!($name $Kind $arguments $test $Bound $formula { float: $host, $cuda; integer: $host, $cuda; });
     };
-    ($name:ident $Kind:ident $arguments:tt $test:tt $Bound:ident {
-        $(float: $float:expr, $float_cuda:literal $(, ulps $ulps:literal)?;)?
+    ($name:ident $Kind:ident $arguments:tt $test:tt $Bound:ident [$($formula:literal)?] {
+        $(float: $float:expr, $float_cuda:literal $(, ulps $ulps:literal $(of $scale:literal)?)?;)?
+        $(stored: $stored:expr, $stored_cuda:literal $(, ulps $stored_ulps:literal)?;)?
         $(integer: $integer:expr, $integer_cuda:literal;)?
     }) => {
         #[doc = concat!("The function `", stringify!($name), "`.")]
@@ -146,10 +163,16 @@ macro_rules! kind {
             const ROW: FunctionRow = FunctionRow {
                 name: stringify!($name),
                 arguments: kind!(@count $arguments),
+                takes_count: kind!(@takes_count $arguments),
                 is_test: kind!(@is_test $test),
                 classes: classes!($Bound),
-                cuda: [or!($((Some($float_cuda)))?, None), or!($((Some($integer_cuda)))?, None)],
-                ulps: or!($($($ulps)?)?, 0),
+                cuda: [
+                    or!($((Some($float_cuda)))? $((Some($stored_cuda)))?, None),
+                    or!($((Some($integer_cuda)))?, None),
+                ],
+                ulps: or!($($($ulps)?)? $($($stored_ulps)?)?, 0),
+                formula: or!($((Some($formula)))?, None),
+                scale: or!($($($((Some($scale)))?)?)?, None),
             };
         }
 
@@ -160,14 +183,29 @@ macro_rules! kind {
 
         impl Kind for $Kind {
             const FUNCTION: Function = Function::$Kind;
-            kind!(@output $test);
+            kind!(@output $test $($arguments $stored)?);
         }
     };
     (@count [$a:ident]) => { 1 };
-    (@count [$a:ident $b:ident]) => { 2 };
+    (@count [$a:ident $b:ident $(i32)?]) => { 2 };
+    (@takes_count [$a:ident $b:ident i32]) => { true };
+    (@takes_count $others:tt) => { false };
     (@is_test []) => { false };
     (@is_test [Mask]) => { true };
     (@output []) => { kind!(@output T, T, run_body); };
+    (@output [] [$a:ident $b:ident $(i32)?] $stored:expr) => {
+        type Output<T: Scalar> = T;
+
+        #[inline(always)]
+        fn of<T: Scalar>(a: T, b: T) -> T {
+            Self::of_mixed(a, b)
+        }
+
+        #[inline(always)]
+        fn of_mixed<T: Scalar, U: Scalar>($a: T, $b: U) -> T {
+            $stored
+        }
+    };
     (@output [Mask]) => { kind!(@output T, Mask, test_body); };
     (@output $T:ident, $Output:ty, $run:ident) => {
         type Output<$T: Scalar> = $Output;
@@ -182,13 +220,14 @@ macro_rules! kind {
 macro_rules! functions {
     ($($section:ident {$(
         $(#[$doc:meta])*
-        $name:ident $Kind:ident($($argument:ident),+) $(-> $test:ident)?: $Bound:ident $bodies:tt
+        $name:ident $Kind:ident($($argument:ident $(: $Count:ident)?),+) $(-> $test:ident)?:
+        $Bound:ident $(= $formula:literal)? { $($bodies:tt)* }
     )*})*) => {
         /// A type for each function.
         pub mod kinds {
             use super::*;
 
-            $($(kind!($name $Kind [$($argument)+] [$($test)?] $Bound $bodies);)*)*
+            $($(kind!($name $Kind [$($argument $($Count)?)+] [$($test)?] $Bound [$($formula)?] { $($bodies)* });)*)*
 
             /// An elementwise function as a value.
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -213,9 +252,9 @@ macro_rules! functions {
                 /// # Panics
                 ///
                 /// If the function does not take `T`.
-                pub fn of<T: Scalar>(self, a: T, b: T) -> T {
+                pub fn of<T: Scalar>(self, a: T, b: impl Scalar) -> T {
                     match self {
-                        $($(Self::$Kind => T::run_body::<$Kind>(a, b),)*)*
+                        $($(Self::$Kind => $Kind::of_mixed(a, b),)*)*
                     }
                 }
             }

@@ -1,12 +1,13 @@
 //! The operations with one result for each index.
 
 mod function;
+mod helpers;
 mod operators;
 mod steps;
 mod table;
 mod threshold;
 
-pub use function::{Call, Function, FunctionRow, Kind, kinds};
+pub use function::{Call, CallWithCount, Function, FunctionRow, Kind, kinds};
 pub use steps::{Convert, Mapping, Zipping};
 pub(super) use table::function_rows;
 pub use threshold::Threshold;

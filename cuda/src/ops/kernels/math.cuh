@@ -1,40 +1,7 @@
 // The float functions that CUDA lacks, or has in a form that is too slow or loses tiny results.
 #pragma once
-#include "element.cuh"
 #include "fits.cuh"
-
-// Single instructions, within 2 and 1 last places. Both flush subnormals to zero.
-DEVICE f32 quick_exp2(f32 x) {
-#ifdef __CUDACC__
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return exp2(x);
-#endif
-}
-
-DEVICE f32 quick_recip(f32 x) {
-#ifdef __CUDACC__
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return 1 / x;
-#endif
-}
-
-// -0 in place of a negative value. A NaN stays.
-DEVICE f32 positive_part(f32 x) {
-#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
-    asm("max.NaN.f32 %0, %0, 0f80000000;" : "+f"(x));
-    return x;
-#else
-    return x < 0 ? -0.0f : x;
-#endif
-}
-
-// A product that the compiler does not fuse with a later sum, so that its error can be found.
-DEVICE f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
-DEVICE f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
+#include "functions.cuh"
 
 // What rounding took from `a + b`.
 template <class T> DEVICE T sum_error(T a, T b) {
@@ -66,10 +33,10 @@ template <class T> DEVICE T gelu_tanh(T x) {
     constexpr T linear = T(LINEAR), linear_low = T(LINEAR - linear - 9.96930880911092e-17);
     constexpr T cubic = T(CUBIC), cubic_low = T(CUBIC - cubic - 6.175149918155315e-19);
     const T factor = x < T(-23) ? T(-23) : x, a = fmin(factor, T(23));
-    const T square = rounded_product(a, a), term = rounded_product(cubic, square);
+    const T square = unfused_product(a, a), term = unfused_product(cubic, square);
     const T term_low = fma(cubic, square, -term) + cubic * fma(a, a, -square) + cubic_low * square;
     const T sum = term + linear, sum_low = sum_error(term, linear) + term_low + linear_low;
-    const T y = rounded_product(a, sum);
+    const T y = unfused_product(a, sum);
     return times_sigmoid(factor, y, fma(a, sum_low, fma(a, sum, -y)));
 }
 
@@ -78,14 +45,14 @@ template <class T> DEVICE T gelu_tanh(T x) {
 DEVICE f32 gelu(f32 x) {
     constexpr f32 FOUR_LN_2 = 2.7725887f;
     const f32 a = fmin(fabs(x), 14.5f), square = fma(a, a, 2.0f);
-    const f32 exponent = rounded_product(square, -1 / FOUR_LN_2), root = quick_exp2(exponent);
+    const f32 exponent = unfused_product(square, -1 / FOUR_LN_2), root = quick_exp2(exponent);
     const f32 mend = fma(a, a, -square) + fma(exponent, FOUR_LN_2, square);
     const f32 ratio = fits::tail_numerator(a) * quick_recip(fits::tail_denominator(a));
-    return fma(ratio * mend * root * a, root, positive_part(x));
+    return fma(ratio * mend * root * a, root, extreme<true>(x, -0.0f));
 }
 
 DEVICE f64 gelu(f64 x) {
-    const f64 a = fmin(fabs(x), 38.75), square = rounded_product(a, a);
+    const f64 a = fmin(fabs(x), 38.75), square = unfused_product(a, a);
     const f64 ratio = fits::tail_numerator(a) / fits::tail_denominator(a);
     const f64 mended = fma(ratio, -0.5 * fma(a, a, -square), ratio);
     return fma(-a * mended, exp(-0.5 * square), x < 0 ? -0.0 : x);
@@ -109,4 +76,11 @@ template <class T> DEVICE T div_floor(T a, T b) {
 template <class T> DEVICE T rem_floor(T a, T b) {
     const T rest = fmod(a, b);
     return copysign((b < 0 ? rest > 0 : rest < 0) ? rest + b : rest, b);
+}
+
+// Errors grow with each product, so these only go up to 4. An `f32` holds exponents up to 2^24.
+template <class T> DEVICE T powi(T x, i32 n) {
+    if (n < 0 || n > 4) return i64(T(n)) == n ? pow(x, T(n)) : T(pow(f64(x), f64(n)));
+    const T square = x * x, even = n < 2 ? T(1) : n < 4 ? square : square * square;
+    return unfused_product(even, n % 2 ? x : T(1));
 }

@@ -60,3 +60,14 @@ template <class T> DEVICE T* in_block(T* address, u32 rank) {
     return address;
 }
 #endif
+
+// One instruction each, within 2 last places and 1. Both flush subnormals to zero.
+DEVICE f32 quick_exp2(f32 x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+DEVICE f32 quick_recip(f32 x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}

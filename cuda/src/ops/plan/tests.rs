@@ -196,7 +196,8 @@ fn all_functions(dtype: DType) -> Plan {
     let (x, ty) = (packed(dtype, &[5]), Type::Scalar(dtype));
     let mut formula = x.read();
     for &function in Function::ALL.iter().filter(|it| it.row().takes(dtype)) {
-        let args = [formula.result(), formula.push(Step::Constant, ty, &[])];
+        let second = if function.row().takes_count { Type::Scalar(DType::I32) } else { ty };
+        let args = [formula.result(), formula.push(Step::Constant, second, &[])];
         let result = formula.apply(function, &args[..function.row().arguments]);
         if function.row().is_test {
             formula.push(Step::Select, ty, &[result, args[0], args[1]]);

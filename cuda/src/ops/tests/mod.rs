@@ -13,6 +13,7 @@ macro_rules! gpu_tests {
 mod backend;
 mod cases;
 mod faults;
+mod functions;
 mod layouts;
 mod operands;
 mod rows;

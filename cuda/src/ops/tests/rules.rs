@@ -1,12 +1,9 @@
-//! Each operation and cast on awkward values, against the host's result for single values.
+//! Each cast on awkward values, against the host's result for single values.
 
-use tenspan::backend::{Function, for_each_dtype};
+use tenspan::backend::for_each_dtype;
 use tenspan::{DType, Expr, Mask, Scalar, bf16, f16};
 
-use crate::ops::call::Call;
-use crate::{DeviceTensor, Gpu, Transfer};
-
-type Line<T> = DeviceTensor<T, (usize,)>;
+use crate::{Gpu, Transfer};
 
 /// Limits of every type, ties of every rounding, and some ordinary numbers.
 fn awkward<T: Scalar>() -> Vec<T> {
@@ -19,29 +16,9 @@ fn awkward<T: Scalar>() -> Vec<T> {
     whole.map(Scalar::cast).chain(floats.map(Scalar::cast)).collect()
 }
 
-/// The function of each pair, where a test gives 1 or 0.
-fn run<T: Scalar>(gpu: &Gpu, inputs: [&Line<T>; 2], function: Function) -> Vec<T> {
-    let (result, mut call) = (gpu.zeros::<T, _>(inputs[0].shape()).unwrap(), Call::new());
-    let args = inputs.map(|input| call.region(&input.region(), input.region().strides));
-    let value = call.formula().apply(function, &args[..function.row().arguments]);
-    call.cast(value, T::DTYPE);
-    // SAFETY: the lines are equally long, the formula gives `T`, and nothing else holds the result.
-    unsafe { call.run("test", &result.extents(), &result.region()) }.unwrap();
-    result.download().unwrap().into_vec()
-}
-
-/// With `rounded`, the two maths libraries may differ in the last digits.
-fn agree<T: Scalar>(actual: T, expected: T, rounded: bool) -> bool {
+fn agree<T: Scalar>(actual: T, expected: T) -> bool {
     let (a, b) = (actual.cast::<f64>(), expected.cast::<f64>());
-    let (epsilon, tiny) = match T::DTYPE {
-        DType::F16 => (f16::EPSILON.into(), 6e-8),
-        DType::BF16 => (bf16::EPSILON.into(), 1e-38),
-        DType::F32 => (4.0 * f64::from(f32::EPSILON), 1e-38),
-        _ => (4.0 * f64::EPSILON, 1e-308),
-    };
-    (actual == expected && a.to_bits() == b.to_bits())
-        || (a.is_nan() && b.is_nan())
-        || (rounded && (a - b).abs() <= epsilon * b.abs() + tiny && b.is_finite())
+    (actual == expected && a.to_bits() == b.to_bits()) || (a.is_nan() && b.is_nan())
 }
 
 fn rules<T: Scalar>() {
@@ -51,21 +28,11 @@ fn rules<T: Scalar>() {
         ($variant:ident, $U:ty, $accumulator:ty) => {
             let cast = x.cast::<$U>().eval().unwrap().download().unwrap();
             for (&actual, &a) in cast.iter().zip(&values) {
-                assert!(agree(actual, a.cast(), false), "{a} as {} gave {actual}", DType::$variant);
+                assert!(agree(actual, a.cast()), "{a} as {} gave {actual}", DType::$variant);
             }
         };
     }
     for_each_dtype!(Scalar => cast);
-
-    let pairs = || values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)));
-    let (left, right): (Vec<_>, Vec<_>) = pairs().unzip();
-    let both = [&gpu.upload(&left).unwrap(), &gpu.upload(&right).unwrap()];
-    for &function in Function::ALL.iter().filter(|it| it.row().takes(T::DTYPE)) {
-        for (actual, (a, b)) in run(&gpu, both, function).into_iter().zip(pairs()) {
-            let agrees = agree(actual, function.of(a, b), function.row().ulps > 0);
-            assert!(agrees, "{function:?} of {a} and {b} gave {actual}");
-        }
-    }
 }
 
 gpu_tests! {
