@@ -19,6 +19,7 @@
 //! | own elements | [`Tensor`], and [`Inline`] with no allocator |
 //! | slice, permute, reshape and index | [`View`] and [`ViewMut`], whose methods are under [`Span`] |
 //! | compute and reduce | [`Expr`] |
+//! | multiply, invert and solve small matrices | [`small`] |
 //! | write shapes, and rules about them | [`shape!`], [`extents!`], [`dim!`] and [`mod@shape`] |
 //! | hold structs | [`trait@Element`] |
 //! | choose the element type at run time | [`dynamic`] |
@@ -59,6 +60,7 @@ mod place;
 mod program;
 mod seal;
 pub mod shape;
+pub mod small;
 mod tensor;
 mod view;
 

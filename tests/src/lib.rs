@@ -14,6 +14,7 @@ mod manual {
     pages! {
         readme "README.md"
         shapes "docs/shapes.md"
+        small "docs/small.md"
         numerics "docs/numerics.md"
         functions "docs/functions.md"
         #[cfg(all(feature = "cuda", feature = "interop"))]

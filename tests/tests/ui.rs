@@ -8,6 +8,7 @@ fn messages() {
     cases.compile_fail("tests/ui/derive/*.rs");
     cases.compile_fail("tests/ui/kernel/*.rs");
     cases.compile_fail("tests/ui/numeric/*.rs");
+    cases.compile_fail("tests/ui/small/*.rs");
     cases.compile_fail("tests/ui/check/*.rs");
     cases.compile_fail("tests/ui/build/*.rs");
     cases.compile_fail("tests/ui/borrow/*.rs");

@@ -28,7 +28,8 @@ pub use table::{dtype_rows, for_each_dtype};
 
 /// Plain data that a tensor can hold, on the host or on a device.
 ///
-/// Numbers, [`Mask`] and arrays of elements are elements. For a struct, derive it:
+/// Numbers, [`Mask`], arrays of elements and [`Inline`](crate::Inline) tensors are elements.
+/// For a struct, derive it:
 ///
 /// ```
 /// use tenspan::Element;

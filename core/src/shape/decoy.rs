@@ -4,7 +4,8 @@
 //! of shapes, and the same mistake twice. With two it tries both and reports the relation itself.
 
 use super::{
-    Broadcast, BroadcastTo, Concat, IntoShape, Permute, Reduce, SameShape, Shape, list::List,
+    Broadcast, BroadcastTo, Concat, IntoShape, MatMul, Permute, Reduce, SameShape, Shape,
+    list::List,
 };
 use crate::Axis;
 use crate::seal::Seal;
@@ -34,6 +35,10 @@ decoys! {
         const SEAL: Seal = Seal;
         type Output = ();
         type At = Axis<0>;
+    }
+    MatMul<B> {
+        const SEAL: Seal = Seal;
+        type Output = ();
     }
     Permute<O, P> {
         const SEAL: Seal = Seal;

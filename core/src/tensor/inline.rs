@@ -2,12 +2,16 @@
 
 use core::ptr::NonNull;
 
-use crate::shape::{ConstShape, MAX_RANK};
+use crate::shape::{ConstShape, MAX_RANK, each_axis};
 use crate::view::accessors::{readers, writers};
 use crate::view::{Raw, into_view};
-use crate::{Const, Element, Host, RowMajor};
+use crate::{Const, DType, Element, Host, RowMajor};
 
 /// A row-major tensor of constant shape that holds its elements as an array does.
+///
+/// It is an [`Element`](trait@Element) itself, stored as its nested arrays. By value it has the
+/// operators and the algebra of [`small`](crate::small), and a reference to it is an
+/// [`Expr`](crate::Expr).
 ///
 /// ```
 /// use tenspan::prelude::*;
@@ -42,13 +46,40 @@ impl<T: Element, S: ConstShape> Inline<T, S> {
     }
 
     /// A tensor with `element(index)` at each index, called in row-major order.
-    #[inline]
+    #[inline(always)]
     pub fn from_fn(mut element: impl FnMut(S::Index) -> T) -> Self {
         let mut tensor = Self::zeros();
-        for (index, slot) in tensor.shape().indices().zip(tensor.as_mut_slice()) {
-            *slot = element(index);
-        }
+        let slots = tensor.as_mut_slice();
+        Self::each_index(|at, index| slots[at] = element(index));
         tensor
+    }
+
+    /// Calls `visit` with each row-major position and its index, in counted loops that unroll.
+    #[inline(always)]
+    pub(crate) fn each_index(mut visit: impl FnMut(usize, S::Index)) {
+        let (extents, last) = (S::assume(|_| 0).values(), S::RANK.saturating_sub(1));
+        let count = const { S::OUTLINE.count().expect("the size of the shape overflows") };
+        let columns = if S::RANK == 0 { 1 } else { extents[last] };
+        for row in 0..count.checked_div(columns).unwrap_or(0) {
+            let (mut index, mut rest) = (S::Index::default(), row);
+            each_axis!(back < last => {
+                let axis = last - 1 - back;
+                index.as_mut()[axis] = if axis == 0 { rest } else { rest % extents[axis] };
+                rest /= extents[axis];
+            });
+            for column in 0..columns {
+                if let Some(at) = index.as_mut().last_mut() {
+                    *at = column;
+                }
+                visit(row * columns + column, index);
+            }
+        }
+    }
+
+    /// The elements as nested arrays, borrowed.
+    #[inline(always)]
+    pub const fn as_array(&self) -> &S::Array<T> {
+        &self.0
     }
 
     /// The elements as nested arrays.
@@ -95,6 +126,12 @@ impl<T: Element, const ROWS: usize, const COLUMNS: usize> Inline<T, (Const<ROWS>
     pub const fn matrix(rows: [[T; COLUMNS]; ROWS]) -> Self {
         Self(rows)
     }
+}
+
+// SAFETY: it is a transparent wrapper of an element, and adds no invariant.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Element, S: ConstShape> Element for Inline<T, S> {
+    const DTYPE: DType = S::Array::<T>::DTYPE;
 }
 
 impl<T: Element, S: ConstShape> Default for Inline<T, S> {

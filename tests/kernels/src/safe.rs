@@ -3,7 +3,8 @@
 #![forbid(unsafe_code)]
 
 use tenspan::kernel::{Atomics, Item, Math, Row, Slot};
-use tenspan::{Element, Pitched, View, kernel, shape};
+use tenspan::small::{Matrix, Vector};
+use tenspan::{Element, Pitched, View, extents, kernel, shape};
 
 /// The side of a resized picture.
 pub const SIDE: usize = 224;
@@ -74,4 +75,38 @@ pub fn histogram(value: Item<u8, shape![_, _]>, counts: Atomics<u32, shape![256]
 pub fn normalise_rows(mut row: Row<f32, shape![_, _], Pitched>) {
     let length = Math::sqrt(row.iter().map(|value| value * value).sum::<f32>());
     row.iter_mut().for_each(|value| *value /= length);
+}
+
+/// A point on a surface.
+#[derive(Element, Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Surfel {
+    /// Where it is.
+    pub at: Vector<f32, 3>,
+    /// Two directions in the surface, as rows.
+    pub tangents: Matrix<f32, 2, 3>,
+}
+
+/// Moves each point by `pose`, and gives it with its unit normal, or with zeros if it has none.
+#[kernel]
+pub fn place(
+    pose: Matrix<f32, 4, 4>,
+    surfel: Item<Surfel, shape![_]>,
+    mut out: Slot<Matrix<f32, 2, 3>, shape![_]>,
+) {
+    let turn = pose.block(extents![0, 0], extents![3, 3]);
+    let shift = pose.column(3).block(extents![0], extents![3]);
+    let tangents = surfel.tangents.product(turn.transpose());
+    out.set_row(0, turn.product(surfel.at) + shift);
+    out.set_row(1, tangents.row(0).cross(tangents.row(1)).normalised().unwrap_or_default());
+}
+
+/// Solves each system by LU and by Cholesky, and gives zeros where one fails.
+#[kernel]
+pub fn solve(
+    a: Item<Matrix<f32, 6, 6>, shape![_]>,
+    b: Vector<f32, 6>,
+    mut x: Slot<[Vector<f32, 6>; 2], shape![_]>,
+) {
+    *x = [a.solve(b), a.cholesky().map(|factor| factor.solve(b))].map(Option::unwrap_or_default);
 }

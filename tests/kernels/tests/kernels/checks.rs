@@ -3,6 +3,7 @@
 use tenspan::Result;
 use tenspan::kernel::Grid;
 use tenspan::prelude::*;
+use tenspan::small::{Matrix, Vector};
 use tenspan_test_kernels::blocks::{sum, transpose};
 use tenspan_test_kernels::probes::{self, Wide};
 use tenspan_test_kernels::safe::{self, Rgb, SIDE};
@@ -228,5 +229,33 @@ pub fn a_bad_grid_names_the_limit(on: &impl Machine) -> Result<()> {
     assert!(refusal(Grid::covering([5], [0]), 1).contains("0 threads along x"));
     assert!(refusal(fine, 1 << 20).contains("8388608 bytes of shared memory"));
     assert!(refusal(fine, usize::MAX).contains("overflows"));
+    Ok(())
+}
+
+pub fn small_tensors_are_parameters_fields_and_elements(on: &impl Machine) -> Result<()> {
+    let pose = [[0, -1, 0, 10], [1, 0, 0, 20], [0, 0, 1, 30], [0, 0, 0, 1]];
+    let pose = Inline::matrix(pose).cast().eval_inline()?;
+    let surfels = [2.0, 0.0].map(|width| safe::Surfel {
+        at: Inline::vector([1.0, 2.0, 3.0]),
+        tangents: Inline::matrix([[0.0, width, 0.0], [0.0, 0.0, 4.0]]),
+    });
+    let (surfels, mut out) = (on.put(&Tensor::from(surfels.to_vec()))?, on.zeros((2usize,))?);
+    safe::place::launch(pose, surfels.view(), out.view_mut())?;
+    let expected = [1.0, 0.0].map(|y| Inline::matrix([[8.0, 21.0, 33.0], [0.0, y, 0.0]]));
+    assert_eq!(on.get(&out)?, expected);
+    Ok(())
+}
+
+pub fn each_thread_solves_its_own_system(on: &impl Machine) -> Result<()> {
+    let values = noise::<f32, _>(extents![6, 6])?.eval_inline()?;
+    let definite = values.product(values.transpose()) + Matrix::<f32, 6, 6>::identity() * 1e4;
+    let (b, systems) = (values.row(0), vec![definite, -definite, Inline::full(0.1)]);
+    let mut x = on.zeros((3usize,))?;
+    safe::solve::launch(on.put(&Tensor::from(systems))?.view(), b, x.view_mut())?;
+    let x = on.get(&x)?;
+    for found in [x[0][0], x[0][1], -x[1][0]] {
+        assert!((definite.product(found) - b).magnitude() < 1e-5 * b.magnitude(), "{found}");
+    }
+    assert_eq!([x[1][1], x[2][0], x[2][1]], [Vector::<f32, 6>::zeros(); 3]);
     Ok(())
 }

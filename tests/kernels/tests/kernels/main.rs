@@ -53,6 +53,8 @@ macro_rules! tests {
             shuffles_move_whole_elements
             a_block_sums_through_shared_memory
             shared_arrays_lie_apart_and_can_be_large
+            small_tensors_are_parameters_fields_and_elements
+            each_thread_solves_its_own_system
             a_bad_grid_names_the_limit
         );
     };

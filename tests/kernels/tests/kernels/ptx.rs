@@ -28,7 +28,9 @@ fn ptxas_accepts_the_kernels() {
 
 #[test]
 fn views_cost_no_call_no_stack_and_no_generic_access() {
-    for name in ["saxpy", "stencil", "transpose_tiles", "resize", "normalise_rows"] {
+    for name in
+        ["saxpy", "stencil", "transpose_tiles", "resize", "normalise_rows", "place", "solve"]
+    {
         let code = entry(name);
         assert!(code.contains("ld.global") && code.contains("st.global"), "{code}");
         for costly in ["call", ".local", "ld.b", "st.b"] {
