@@ -22,6 +22,7 @@
 //! | multiply, invert and solve small matrices | [`small`] |
 //! | write shapes, and rules about them | [`shape!`], [`extents!`], [`dim!`] and [`mod@shape`] |
 //! | hold structs | [`trait@Element`] |
+//! | make tensors in any memory | [`Machine`] |
 //! | choose the element type at run time | [`dynamic`] |
 //! | write GPU kernels in Rust | [`mod@kernel`] |
 //! | put tensors on a GPU | the crate `tenspan-cuda` |
@@ -54,6 +55,7 @@ mod host;
 mod interop;
 pub mod kernel;
 mod layout;
+mod machine;
 mod memory;
 mod ops;
 mod place;
@@ -61,6 +63,7 @@ mod program;
 mod seal;
 pub mod shape;
 pub mod small;
+mod structs;
 mod tensor;
 mod view;
 
@@ -83,6 +86,7 @@ pub use interop::serde;
 pub use layout::{
     ColMajor, IsRowMajor, Layout, NamedLayout, Pitched, RowMajor, Strided, const_strides,
 };
+pub use machine::Machine;
 pub use memory::{Host, Memory, OnHost};
 pub use ops::reduce::{Over, Reducer, reducers as reduce};
 pub use ops::space::Space;
@@ -91,15 +95,17 @@ pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};
 #[cfg(feature = "derive")]
-pub use tenspan_macros::{Element, kernel};
+pub use tenspan_macros::{Element, Tensors, kernel};
 pub use view::{Access, IntoView, IntoViewMut, Span, View, ViewMut, iter};
 
 /// What most programs need: `use tenspan::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "derive")]
+    pub use crate::Tensors;
     pub use crate::{
-        Axis, ColMajor, Const, Dim, Element, Expr, Float, Host, Inline, Keep, Last, Layout, Mask,
-        Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Threshold, Unit, View,
-        ViewMut, axes, bf16, dim, extents, f16, shape, shape_assert,
+        Axis, ColMajor, Const, Dim, Element, Expr, Float, Host, Inline, Keep, Last, Layout,
+        Machine, Mask, Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Threshold,
+        Unit, View, ViewMut, axes, bf16, dim, extents, f16, shape, shape_assert,
     };
 }
 
@@ -111,8 +117,9 @@ pub mod backend {
     #[cfg(feature = "dlpack")]
     pub use crate::interop::dlpack::export::Held;
     pub use crate::kernel::backend::*;
-    pub use crate::layout::check::{packed_size, same_steps};
+    pub use crate::layout::check::{packed_size, pitched_block, same_steps};
     pub use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify, span};
+    pub use crate::machine::Sealed as SealedMachine;
     pub use crate::memory::Contents;
     pub use crate::ops::map::{Function, FunctionRow};
     pub use crate::ops::reduce::{MINIMUM_OF_U64, SUM, twins};
@@ -121,4 +128,10 @@ pub mod backend {
     };
     pub use crate::shape::message::{Message, Part, repeated};
     pub use crate::view::format::values as write_values;
+
+    /// What `#[derive(Tensors)]` implements.
+    #[cfg(feature = "alloc")]
+    pub mod structs {
+        pub use crate::structs::*;
+    }
 }

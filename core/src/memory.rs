@@ -56,8 +56,10 @@ pub enum Contents {
 }
 
 /// The ordinary memory of the processor that runs the code. Only its views index and iterate.
+///
+/// As a value it is the [`Machine`](crate::Machine) that makes tensors there.
 #[derive(Clone, Copy, Debug)]
-pub enum Host {}
+pub struct Host;
 
 /// The memory [`Host`], as a bound.
 #[diagnostic::on_unimplemented(

@@ -3,6 +3,8 @@
 mod element;
 mod kernel;
 mod root;
+mod syntax;
+mod tensors;
 
 use proc_macro::TokenStream;
 
@@ -22,6 +24,26 @@ use proc_macro::TokenStream;
 #[proc_macro_derive(Element, attributes(element))]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     element::derive(&syn::parse_macro_input!(input))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Lets a graph hold a struct of tensors, and a safetensors file save and load it by field name.
+///
+/// A field is a tensor, an `Inline`, another such struct, or a tuple, array, `Vec`, `Option`, `Box`,
+/// `Arc` or reference of those. In a file, the names and numbers on the way to a tensor are joined
+/// by dots. It needs tenspan's feature `alloc`.
+///
+/// | attribute | on | effect |
+/// |---|---|---|
+/// | `#[tensors(rename = "attn.c_proj")]` | a field | gives its name in a file |
+/// | `#[tensors(flatten)]` | a field | leaves its name out |
+/// | `#[tensors(skip)]` | a field | it holds no tensor, and a load gives it its default |
+/// | `#[tensors(skip = 1e-5)]` | a field | the same, and a load gives it this value |
+/// | `#[tensors(crate = path)]` | the struct | finds tenspan through a re-export |
+#[proc_macro_derive(Tensors, attributes(tensors))]
+pub fn derive_tensors(input: TokenStream) -> TokenStream {
+    tensors::derive(&syn::parse_macro_input!(input))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

@@ -1,7 +1,5 @@
 //! Times a Kalman filter's `predict`, which is `P = F P Fᵀ + Q`, beside loops over arrays.
 
-#![expect(clippy::needless_range_loop, reason = "the loops are what is timed")]
-
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -12,6 +10,7 @@ use tenspan_kalman::Filter;
 type Square<const N: usize> = Matrix<f32, N, N>;
 type Predict<const N: usize> = fn(&mut Filter<N>, Vector<f32, N>, &Square<N>, &Square<N>);
 
+#[expect(clippy::op_ref, reason = "the reference makes it an expression")]
 fn by_expressions<const N: usize>(
     filter: &mut Filter<N>,
     x: Vector<f32, N>,

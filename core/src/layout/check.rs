@@ -1,10 +1,11 @@
 //! The checks that establish a view's invariants.
 
+use core::alloc::Layout as Block;
 use core::ops::Range;
 
 use super::{ByteStrides, Region, span};
 use crate::shape::{Extents, MAX_RANK, each_axis};
-use crate::{Error, Result};
+use crate::{DType, Error, Result};
 
 /// Whether the non-zero extents and the element size multiply to at most `isize::MAX`.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -107,5 +108,46 @@ impl<H> Region<H> {
             reach = reach.saturating_add(stride.saturating_mul(extent - 1));
             overlaps
         })
+    }
+}
+
+/// The pitch and the allocation of rows that start at multiples of `align`.
+///
+/// # Errors
+///
+/// If their size overflows.
+pub fn pitched_block(
+    op: &'static str,
+    dtype: DType,
+    shape: Extents,
+    align: usize,
+) -> Result<(usize, Block)> {
+    let (element_size, align) = (dtype.size(), align.max(dtype.align()));
+    packed_size(op, shape, element_size)?;
+    // The row is at most `isize::MAX`, so rounding it up does not wrap.
+    let pitch = (shape[1..].iter().product::<usize>() * element_size).next_multiple_of(align);
+    let bytes = pitch.checked_mul(shape[0]).filter(|_| isize::try_from(pitch).is_ok());
+    let block = bytes.and_then(|bytes| Block::from_size_align(bytes, align).ok());
+    Ok((pitch, block.ok_or_else(|| Error::Overflow { op, shape: shape.into(), element_size })?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Element;
+
+    fn plan(shape: &[usize]) -> Result<(usize, usize)> {
+        let planned = pitched_block("test", <[u8; 3]>::DTYPE, Extents::new(shape).unwrap(), 512);
+        planned.map(|(pitch, block)| (pitch, block.size()))
+    }
+
+    #[test]
+    fn a_pitch_is_whole_bytes_and_its_padding_counts_towards_overflow() {
+        assert_eq!(plan(&[5, 641]).unwrap(), (2048, 10240));
+        assert_eq!(plan(&[0, 1]).unwrap(), (512, 0));
+        assert_eq!(plan(&[7, 0]).unwrap(), (0, 0));
+        for shape in [[1 << 32, 1 << 32], [1 << 55, 1], [0, isize::MAX as usize / 3]] {
+            assert!(matches!(plan(&shape), Err(Error::Overflow { .. })), "{shape:?}");
+        }
     }
 }

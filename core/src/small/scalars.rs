@@ -1,7 +1,7 @@
 //! Arithmetic on single values, by the rules of expressions: integers wrap, and nothing panics.
 
-use crate::element::BinaryOp;
 use crate::kernel::Math;
+use crate::ops::map::kinds;
 use crate::shape::ConstShape;
 use crate::{Element, Float, Inline, Number, Scalar};
 
@@ -9,7 +9,7 @@ macro_rules! binary {
     ($($name:ident $Op:ident),*) => {$(
         #[inline(always)]
         pub fn $name<T: Number>(a: T, b: T) -> T {
-            a.binary(BinaryOp::$Op, b)
+            T::run_body::<kinds::$Op>(a, b)
         }
     )*};
 }
@@ -18,7 +18,7 @@ binary!(add Add, sub Sub, mul Mul, div Div);
 
 #[inline(always)]
 pub fn neg<T: Number>(value: T) -> T {
-    value.unary(crate::element::UnaryOp::Neg)
+    T::run_body::<kinds::Neg>(value, value)
 }
 
 /// `a * b` in the accumulator's type.

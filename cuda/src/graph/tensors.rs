@@ -1,9 +1,8 @@
 //! What a graph can hold.
 
-use std::sync::Arc;
-
-use tenspan::dynamic::{DynShared, DynTensor};
-use tenspan::{Element, Layout, Shape, Tensor};
+use tenspan::Element;
+use tenspan::backend::Region;
+use tenspan::backend::structs::{VisitIn, Visitor, Walk};
 
 use crate::storage::{Flag, GpuMemory, Handle, Use};
 use crate::stream::Access;
@@ -11,20 +10,13 @@ use crate::tensor::Buffer;
 
 /// Tensors that a [`Graph`](super::Graph) owns or borrows.
 ///
-/// That is a device, pinned or mapped [`Tensor`], [`Buffer`], [`DynTensor`] or [`DynShared`], a
-/// [`Flag`], and references, tuples, arrays, vectors, options and `Arc`s of them. Behind a `&` or an
-/// `Arc`, a tensor can only be read.
-#[diagnostic::on_unimplemented(
-    message = "a graph cannot hold `{Self}`",
-    note = "it holds whole device, pinned or mapped tensors, by value or by reference, and tuples, \
-            arrays and vectors of them; take views inside the closure"
-)]
-pub trait Tensors {
-    /// Adds each allocation. While `self` is held no other code can write it, and if it is added as
-    /// exclusive none can read it either.
-    #[doc(hidden)]
-    fn list(&self, held: &mut Held, exclusive: bool);
-}
+/// That is a device, pinned or mapped [`Tensor`](tenspan::Tensor), [`Buffer`],
+/// [`DynTensor`](tenspan::dynamic::DynTensor) or [`DynShared`](tenspan::dynamic::DynShared), a
+/// [`Flag`], and references, tuples, arrays, vectors, options, boxes and `Arc`s of them, and structs
+/// with `#[derive(Tensors)]`. Behind a `&` or an `Arc`, a tensor can only be read. An
+/// [`Inline`](tenspan::Inline) among them is a plain value, which the capture fixes.
+pub trait Tensors: Walk<Held> {}
+impl<X: Walk<Held> + ?Sized> Tensors for X {}
 
 /// The allocations in some [`Tensors`], in their order.
 #[derive(Default, PartialEq, Eq)]
@@ -39,7 +31,8 @@ impl Held {
 
     pub(super) fn reset(&mut self, tensors: &impl Tensors) {
         self.0.clear();
-        tensors.list(self, true);
+        // SAFETY: the walk begins here, and the graph holds the whole value.
+        unsafe { tensors.walk(self, true) };
     }
 
     fn add(&mut self, handle: Handle, exclusive: bool) {
@@ -51,84 +44,27 @@ impl Held {
     }
 }
 
+impl Visitor for Held {}
+
+impl<M: GpuMemory> VisitIn<M> for Held {
+    unsafe fn tensor(&mut self, region: Region<Handle>, exclusive: bool) {
+        self.add(region.handle, exclusive);
+    }
+}
+
+// SAFETY: a buffer is the only owner of its allocation.
 #[diagnostic::do_not_recommend]
-impl<T: Element, S: Shape, M: GpuMemory, L: Layout> Tensors for Tensor<T, S, M, L> {
-    fn list(&self, held: &mut Held, exclusive: bool) {
-        held.add(self.view().region().handle, exclusive);
+unsafe impl<T: Element, M: GpuMemory, V: VisitIn<M>> Walk<V> for Buffer<T, M> {
+    unsafe fn walk(&self, visitor: &mut V, exclusive: bool) {
+        // SAFETY: the caller's promise.
+        unsafe { visitor.tensor(self.view().region(), exclusive) }
     }
 }
 
-impl<T: Element, M: GpuMemory> Tensors for Buffer<T, M> {
-    fn list(&self, held: &mut Held, exclusive: bool) {
-        held.add(self.view().region().handle, exclusive);
-    }
-}
-
-impl<M: GpuMemory> Tensors for DynTensor<M> {
-    fn list(&self, held: &mut Held, exclusive: bool) {
-        held.add(self.region().handle, exclusive);
-    }
-}
-
-impl<M: GpuMemory> Tensors for DynShared<M> {
-    fn list(&self, held: &mut Held, _: bool) {
-        held.add(self.region().handle, false);
-    }
-}
-
-impl Tensors for Flag {
-    fn list(&self, held: &mut Held, _: bool) {
+// SAFETY: it gives no region, and its allocation is listed for reading only.
+#[diagnostic::do_not_recommend]
+unsafe impl Walk<Held> for Flag {
+    unsafe fn walk(&self, held: &mut Held, _: bool) {
         held.add(self.handle(), false);
     }
 }
-
-impl<H: Tensors + ?Sized> Tensors for &H {
-    fn list(&self, held: &mut Held, _: bool) {
-        H::list(self, held, false);
-    }
-}
-
-impl<H: Tensors + ?Sized> Tensors for Arc<H> {
-    fn list(&self, held: &mut Held, _: bool) {
-        H::list(self, held, false);
-    }
-}
-
-impl<H: Tensors + ?Sized> Tensors for &mut H {
-    fn list(&self, held: &mut Held, exclusive: bool) {
-        H::list(self, held, exclusive);
-    }
-}
-
-macro_rules! collections {
-    ($([$($extra:tt)*] $collection:ty),*) => {$(
-        impl<H: Tensors, $($extra)*> Tensors for $collection {
-            fn list(&self, held: &mut Held, exclusive: bool) {
-                self.iter().for_each(|item| item.list(held, exclusive));
-            }
-        }
-    )*};
-}
-
-collections!([] [H], [const N: usize] [H; N], [] Vec<H>, [] Option<H>);
-
-impl Tensors for () {
-    fn list(&self, _: &mut Held, _: bool) {}
-}
-
-macro_rules! tuples {
-    () => {};
-    ($First:ident $($Rest:ident)*) => {
-        impl<$First: Tensors, $($Rest: Tensors),*> Tensors for ($First, $($Rest),*) {
-            #[expect(non_snake_case, reason = "each item is named after its type")]
-            fn list(&self, held: &mut Held, exclusive: bool) {
-                let ($First, $($Rest),*) = self;
-                $First.list(held, exclusive);
-                $($Rest.list(held, exclusive);)*
-            }
-        }
-        tuples!($($Rest)*);
-    };
-}
-
-tuples!(A B C D E F G H I J K L);

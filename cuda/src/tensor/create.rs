@@ -2,10 +2,10 @@
 
 use std::alloc::Layout as Block;
 
-use tenspan::backend::{Contents, Region, packed_size};
+use tenspan::backend::{Contents, Region, SealedMachine, packed_size, pitched_block};
 use tenspan::shape::MinRank;
 use tenspan::{
-    DType, Element, Error, Extents, IntoView, MemoryKind, Pitched, Result, Shape, Tensor,
+    DType, Element, Extents, Host, IntoView, Machine, MemoryKind, Pitched, Result, Shape, Tensor,
 };
 
 use super::copy::{duplicate, side};
@@ -157,38 +157,32 @@ fn unplaced(dtype: DType, extents: Extents) -> Side {
     Region { address, dtype, extents, strides, handle: Handle::UNTRACKED }
 }
 
-/// The pitch and the allocation of rows that start at multiples of `align`.
-fn pitched_block(
-    op: &'static str,
-    dtype: DType,
-    shape: Extents,
-    align: usize,
-) -> Result<(usize, Block)> {
-    let (element_size, align) = (dtype.size(), align.max(dtype.align()));
-    packed_size(op, shape, element_size)?;
-    // The row is at most `isize::MAX`, so rounding it up does not wrap.
-    let pitch = (shape[1..].iter().product::<usize>() * element_size).next_multiple_of(align);
-    let bytes = pitch.checked_mul(shape[0]).filter(|_| isize::try_from(pitch).is_ok());
-    let block = bytes.and_then(|bytes| Block::from_size_align(bytes, align).ok());
-    Ok((pitch, block.ok_or_else(|| Error::Overflow { op, shape: shape.into(), element_size })?))
-}
+impl SealedMachine for Gpu {}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn plan(shape: &[usize]) -> Result<(usize, usize)> {
-        let planned = pitched_block("test", <[u8; 3]>::DTYPE, Extents::new(shape).unwrap(), 512);
-        planned.map(|(pitch, block)| (pitch, block.size()))
+#[diagnostic::do_not_recommend]
+impl Machine<Device> for Gpu {
+    fn zeros<T: Element, S: Shape>(&self, shape: S) -> Result<DeviceTensor<T, S>> {
+        Gpu::zeros(self, shape)
     }
 
-    #[test]
-    fn a_pitch_is_whole_bytes_and_its_padding_counts_towards_overflow() {
-        assert_eq!(plan(&[5, 641]).unwrap(), (2048, 10240));
-        assert_eq!(plan(&[0, 1]).unwrap(), (512, 0));
-        assert_eq!(plan(&[7, 0]).unwrap(), (0, 0));
-        for shape in [[1 << 32, 1 << 32], [1 << 55, 1], [0, isize::MAX as usize / 3]] {
-            assert!(matches!(plan(&shape), Err(Error::Overflow { .. })), "{shape:?}");
-        }
+    fn zeros_pitched<T: Element, S: Shape + MinRank<2>>(
+        &self,
+        shape: S,
+    ) -> Result<DeviceTensor<T, S, Pitched>> {
+        Gpu::zeros_pitched(self, shape)
+    }
+
+    fn upload<'a, V: IntoView<'a, Memory = Host>>(
+        &self,
+        source: V,
+    ) -> Result<DeviceTensor<V::Element, V::Shape>> {
+        Gpu::upload(self, source.into_view())
+    }
+
+    fn upload_pitched<'a, V: IntoView<'a, Memory = Host, Shape: MinRank<2>>>(
+        &self,
+        source: V,
+    ) -> Result<DeviceTensor<V::Element, V::Shape, Pitched>> {
+        Gpu::upload_pitched(self, source)
     }
 }

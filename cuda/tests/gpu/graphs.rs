@@ -230,3 +230,52 @@ fn temporaries_and_workspaces_share_memory_and_inputs_do_not() -> Result<()> {
     }
     Ok(())
 }
+
+#[derive(Tensors)]
+struct Layer<M: Space> {
+    scales: [Tensor<f32, Line, M>; 2],
+    bias: Option<Tensor<f32, Line, M>>,
+}
+
+#[derive(Tensors)]
+struct Network<'a> {
+    layers: &'a Vec<Layer<Device>>,
+    state: DeviceTensor<f32, Line>,
+    #[tensors(skip)]
+    hidden: Option<&'a DeviceTensor<f32, Line>>,
+}
+
+impl Network<'_> {
+    fn step(&mut self) -> Result<Layer<Device>> {
+        for Layer { scales: [a, b], bias } in self.layers {
+            self.state.update(|x| x * a * b)?;
+            for bias in bias.iter().chain(self.hidden) {
+                self.state.update(|x| x + bias)?;
+            }
+        }
+        Ok(Layer { scales: [self.state.eval()?, (-&self.state).eval()?], bias: None })
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_graph_holds_and_returns_derived_structs() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let full = |value| line(&gpu, &[value; 3]);
+    let layers = vec![
+        Layer { scales: [full(2.0), full(1.0)], bias: Some(full(1.0)) },
+        Layer { scales: [full(1.0), full(3.0)], bias: None },
+    ];
+    let network = Network { layers: &layers, state: full(1.0), hidden: None };
+    let mut graph = Graph::capture(&gpu, network, Network::step)?;
+    assert_eq!(values(&graph.replay()?.scales[0]), [9.0; 3]);
+    assert_eq!(values(&graph.replay()?.scales[1]), [-57.0; 3]);
+    graph.tensors_mut().state = full(0.0);
+    assert_refused!(graph.replay().map(drop), Replaced);
+
+    let stray = full(1.0);
+    let network = Network { layers: &layers, state: full(1.0), hidden: Some(&stray) };
+    let refused = Graph::capture(&gpu, network, Network::step).map(drop);
+    assert_refused!(refused.map_err(tenspan::Error::from), NotHeld);
+    Ok(())
+}

@@ -5,6 +5,8 @@ use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
 use syn::{Attribute, Data, DeriveInput, Error, Generics, Member, Path, Result, Type, Visibility};
 
+use crate::syntax::{is_marker, option};
+
 /// A struct that may be an element.
 pub struct Record<'a> {
     pub root: Path,
@@ -66,7 +68,7 @@ impl<'a> Record<'a> {
         if fields.is_empty() {
             return Err(refuse("it has no field that holds data"));
         }
-        let root = option(&input.attrs, "crate")?.unwrap_or_else(crate::root::root);
+        let root = option(&input.attrs, "element", "crate")?.unwrap_or_else(crate::root::root);
         Ok(Self { root, name, generics: &input.generics, fields, markers })
     }
 }
@@ -87,7 +89,8 @@ impl<'a> Field<'a> {
             let message = format!("field `{name}` is no element: {why}");
             return Err(Error::new_spanned(&field.ty, message));
         }
-        let constant = option(&field.attrs, "constant")?.unwrap_or(format_ident!("{constant}"));
+        let constant =
+            option(&field.attrs, "element", "constant")?.unwrap_or(format_ident!("{constant}"));
         Ok(Self { member, name, constant, visibility: &field.vis, ty: &field.ty, span })
     }
 }
@@ -106,30 +109,6 @@ fn has_fixed_layout(attributes: &[Attribute]) -> Result<bool> {
         })?;
     }
     Ok(fixed)
-}
-
-/// The value in `#[element(key = value)]`. Any other key is an error.
-fn option<T: syn::parse::Parse>(attributes: &[Attribute], key: &str) -> Result<Option<T>> {
-    let mut value = None;
-    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("element")) {
-        attribute.parse_nested_meta(|option| {
-            if !option.path.is_ident(key) || value.is_some() {
-                return Err(option.error(format!("expected one `{key} = ...` here")));
-            }
-            value = Some(option.value()?.parse()?);
-            Ok(())
-        })?;
-    }
-    Ok(value)
-}
-
-/// Goes by the name only. The generated code proves that the type is `core`'s.
-fn is_marker(ty: &Type) -> bool {
-    match ty {
-        Type::Group(group) => is_marker(&group.elem),
-        Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "PhantomData"),
-        _ => false,
-    }
 }
 
 /// Advice on the common mistakes. Trait bounds catch the others, and these behind an alias.

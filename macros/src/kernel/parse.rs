@@ -99,13 +99,5 @@ fn parameter(list: ParseStream, at: usize) -> Result<Parameter> {
 
 /// Goes by the name only. Under an alias, `Thread` and `Shared` take `()`.
 fn takes_argument(ty: &Type) -> bool {
-    match ty {
-        Type::Group(group) => takes_argument(&group.elem),
-        Type::Path(ty) => !ty
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| last.ident == "Thread" || last.ident == "Shared"),
-        _ => true,
-    }
+    !crate::syntax::type_name(ty).is_some_and(|name| name == "Thread" || name == "Shared")
 }

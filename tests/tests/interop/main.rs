@@ -10,6 +10,7 @@ mod safetensors;
 mod saving;
 mod serde;
 mod shards;
+mod structs;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -204,3 +204,20 @@ fn a_type_that_is_generic_over_a_memory_derives_copy() {
     let x = Tensor::full((), 3).unwrap();
     assert_eq!(twice(Past(x.view())).map(|past| past.0[[]]), [3, 3]);
 }
+
+#[test]
+fn generic_code_makes_pitched_tensors_with_no_tensor_at_hand() -> tenspan::Result<()> {
+    fn pitches<M: Space>(on: &impl Machine<M>, height: usize) -> tenspan::Result<[usize; 2]> {
+        let source = Tensor::from_fn((22, height), |[x, y]| Rgb { r: x as u8, g: y as u8, b: 1 })?;
+        let copy = on.upload_pitched(source.transpose())?;
+        assert_eq!(copy.to_host()?, source.transpose());
+        let zeros = on.zeros_pitched::<u16, _>(extents![height, 5, 3])?;
+        assert_eq!(zeros.view().to_host()?, Tensor::zeros(zeros.shape())?);
+        assert_eq!(zeros.as_ptr().addr() % 64, 0);
+        Ok([copy.pitch(), zeros.pitch()])
+    }
+    assert_eq!([pitches(&Host, 3)?, pitches(&Host, 0)?], [[128, 64]; 2]);
+    let error = Host.zeros_pitched::<u8, _>((1 << 58, 1)).unwrap_err();
+    assert!(matches!(error, tenspan::Error::Overflow { op: "zeros_pitched", .. }), "{error}");
+    Ok(())
+}

@@ -20,10 +20,12 @@
 mod index;
 mod reader;
 mod shard;
+mod structs;
 mod writer;
 
 pub use reader::Reader;
 use safetensors::Dtype;
+pub use structs::{Load, Save};
 pub use writer::Writer;
 
 use super::elements::COMPLEX64;

@@ -12,7 +12,7 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::{DTYPES, MAX_HEADER};
-use crate::dynamic::DynView;
+use crate::dynamic::{DynShared, DynView};
 use crate::interop::elements::{unpacked_view, with_bytes};
 use crate::interop::file::{inside, io_error, malformed};
 use crate::interop::replace::replace;
@@ -22,8 +22,15 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Writer<'a> {
-    tensors: Vec<(String, DynView<'a>)>,
+    pub(super) tensors: Vec<(String, Entry<'a>)>,
     metadata: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Entry<'a> {
+    Borrowed(DynView<'a>),
+    /// A copy from a device.
+    Owned(DynShared),
 }
 
 impl<'a> Writer<'a> {
@@ -34,7 +41,7 @@ impl<'a> Writer<'a> {
 
     /// Adds a view, or a reference to a tensor.
     pub fn tensor(mut self, name: impl Into<String>, tensor: impl Into<DynView<'a>>) -> Self {
-        self.tensors.push((name.into(), tensor.into()));
+        self.tensors.push((name.into(), Entry::Borrowed(tensor.into())));
         self
     }
 
@@ -66,12 +73,16 @@ impl<'a> Writer<'a> {
 
     fn write_to(&self, op: &'static str, writer: &mut dyn Write) -> Result<()> {
         let (mut entries, mut taken) = (Vec::new(), BTreeSet::from(["__metadata__"]));
-        for (name, view) in &self.tensors {
+        for (name, entry) in &self.tensors {
+            let view = match entry {
+                Entry::Borrowed(view) => view.view(),
+                Entry::Owned(copy) => copy.view(),
+            };
             if !taken.insert(name) {
                 return Err(malformed(op, format!("the name {name:?} is already taken")));
             }
             let (dtype, view) =
-                stored(op, *view).map_err(inside(format_args!("tensor {name:?}")))?;
+                stored(op, view).map_err(inside(format_args!("tensor {name:?}")))?;
             entries.push((Reverse(dtype), name, view));
         }
         // The widest types go first, so that every tensor is aligned.

@@ -5,33 +5,7 @@ use tenspan::prelude::*;
 use tenspan::{Result, kernel};
 use tenspan_test_kernels::probes::{look_up, shuffles};
 
-use crate::{Image, Machine};
-
-struct Cpu;
-
-impl Machine for Cpu {
-    type Memory = Host;
-
-    fn put<T: Element, S: Shape>(&self, tensor: &Tensor<T, S>) -> Result<Tensor<T, S>> {
-        tensor.eval()
-    }
-
-    fn put_pitched<T: Element>(&self, tensor: &Tensor<T, shape![_, _]>) -> Result<Image<T, Host>> {
-        let (height, width) = tensor.shape();
-        let at = |[y, x]: [usize; 2]| tensor.get([y, x]).copied().unwrap_or(T::zeroed());
-        let wider = tenspan::dynamic::DynTensor::from(Tensor::from_fn((height, width + 3), at)?);
-        Ok(wider.share().slice(1, ..width)?.try_unshare()?.into_typed()?)
-    }
-
-    fn get<T: Element, S: Shape, L: Layout>(
-        &self,
-        tensor: &Tensor<T, S, Host, L>,
-    ) -> Result<Vec<T>> {
-        Ok(tensor.to_vec())
-    }
-}
-
-crate::tests!(Cpu);
+crate::tests!(Host);
 
 #[test]
 fn an_index_out_of_range_is_an_error_that_names_the_thread() {

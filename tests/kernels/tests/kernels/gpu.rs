@@ -5,32 +5,7 @@ use std::process::Command;
 use tenspan::kernel::Slot;
 use tenspan::{Result, kernel};
 use tenspan_cuda::prelude::*;
-use tenspan_cuda::{Device, Gpu};
 use tenspan_test_kernels::{probes, safe};
-
-use crate::{Image, Machine};
-
-impl Machine for Gpu {
-    type Memory = Device;
-
-    fn put<T: Element, S: Shape>(&self, tensor: &Tensor<T, S>) -> Result<Tensor<T, S, Device>> {
-        self.upload(tensor)
-    }
-
-    fn put_pitched<T: Element>(
-        &self,
-        tensor: &Tensor<T, shape![_, _]>,
-    ) -> Result<Image<T, Device>> {
-        self.upload_pitched(tensor)
-    }
-
-    fn get<T: Element, S: Shape, L: Layout>(
-        &self,
-        tensor: &Tensor<T, S, Device, L>,
-    ) -> Result<Vec<T>> {
-        Ok(tensor.download()?.into_vec())
-    }
-}
 
 crate::tests!(Gpu::open(0)?, #[ignore = "needs a GPU"]);
 
@@ -42,7 +17,11 @@ fn slow_shapes_beyond_the_grid_limits_are_covered_once() -> Result<()> {
         let mut counts = gpu.zeros::<u8, _>(shape)?;
         probes::increment::launch(counts.view_mut())?;
         let (least, most) = (counts.min(..)?, counts.max(..)?);
-        assert_eq!((gpu.get(&least)?, gpu.get(&most)?), (vec![1], vec![1]), "{shape:?}");
+        assert_eq!(
+            (least.to_host()?.into_vec(), most.to_host()?.into_vec()),
+            (vec![1], vec![1]),
+            "{shape:?}"
+        );
     }
     Ok(())
 }
@@ -52,7 +31,7 @@ fn slow_shapes_beyond_the_grid_limits_are_covered_once() -> Result<()> {
 fn launches_on_other_streams_are_ordered() -> Result<()> {
     let (gpu, shape) = (Gpu::open(0)?, (1usize << 22,));
     let other = gpu.with_stream(&gpu.new_stream()?)?;
-    let (mut a, mut b) = (gpu.put(&Tensor::full(shape, 1f32)?)?, other.zeros::<f32, _>(shape)?);
+    let (mut a, mut b) = (gpu.upload(&Tensor::full(shape, 1f32)?)?, other.zeros::<f32, _>(shape)?);
     let (mut expected_a, mut expected_b) = (1.0, 0.0);
     for _ in 0..12 {
         safe::saxpy::launch(1.0, a.view(), b.view_mut())?;
@@ -60,7 +39,7 @@ fn launches_on_other_streams_are_ordered() -> Result<()> {
         expected_b += expected_a;
         expected_a += expected_b;
     }
-    assert!(gpu.get(&a)?.iter().all(|&value| value == expected_a));
+    assert!(a.to_host()?.into_vec().iter().all(|&value| value == expected_a));
     Ok(())
 }
 
@@ -68,11 +47,11 @@ fn launches_on_other_streams_are_ordered() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn only_the_first_launch_allocates() -> Result<()> {
     let (gpu, shape) = (Gpu::open(0)?, (9usize,));
-    let (x, mut y) = (gpu.put(&Tensor::full(shape, 1f32)?)?, gpu.zeros::<f32, _>(shape)?);
+    let (x, mut y) = (gpu.upload(&Tensor::full(shape, 1f32)?)?, gpu.zeros::<f32, _>(shape)?);
     let mut launch = || safe::saxpy::launch(1.0, x.view(), y.view_mut()).unwrap();
     launch();
     assert_eq!(allocation_counter::measure(|| (0..99).for_each(|_| launch())).count_total, 0);
-    assert_eq!(gpu.get(&y)?, [100.0; 9]);
+    assert_eq!(y.to_host()?.into_vec(), [100.0; 9]);
     Ok(())
 }
 
@@ -104,7 +83,7 @@ fn fault_an_index_out_of_range_traps() -> Result<()> {
     let (table, index) = (gpu.zeros((2usize,))?, gpu.upload(&[0u32, 2][..])?);
     let mut out = gpu.zeros((2usize,))?;
     let launched = probes::look_up::launch(table.view(), index.view(), out.view_mut());
-    let error = launched.and_then(|()| gpu.get(&out)).unwrap_err().to_string();
+    let error = launched.and_then(|()| out.to_host()).unwrap_err().to_string();
     assert!(
         error.contains("CUDA_ERROR_LAUNCH_FAILED") || error.contains("ILLEGAL_INSTRUCTION"),
         "{error}"

@@ -7,34 +7,6 @@ mod gpu;
 #[cfg(feature = "ptx")]
 mod ptx;
 
-use tenspan::Result;
-use tenspan::kernel::Launch;
-use tenspan::prelude::*;
-
-type Image<T, M> = Tensor<T, shape![_, _], M, Pitched>;
-
-/// Where a check runs.
-trait Machine {
-    type Memory: Launch + Space;
-
-    fn put<T: Element, S: Shape>(
-        &self,
-        tensor: &Tensor<T, S>,
-    ) -> Result<Tensor<T, S, Self::Memory>>;
-    fn put_pitched<T: Element>(
-        &self,
-        tensor: &Tensor<T, shape![_, _]>,
-    ) -> Result<Image<T, Self::Memory>>;
-    fn get<T: Element, S: Shape, L: Layout>(
-        &self,
-        tensor: &Tensor<T, S, Self::Memory, L>,
-    ) -> Result<Vec<T>>;
-
-    fn zeros<T: Element, S: Shape>(&self, shape: S) -> Result<Tensor<T, S, Self::Memory>> {
-        self.put(&Tensor::zeros(shape)?)
-    }
-}
-
 /// Makes a test of each check, for one machine.
 macro_rules! tests {
     ($machine:expr $(, #[$attribute:meta])?) => {
