@@ -207,6 +207,16 @@ fn all_functions(dtype: DType) -> Plan {
 }
 
 #[test]
+fn every_function_compiles_for_old_and_new_gpus() {
+    for dtype in [DType::Mask, DType::I8, DType::U64, DType::F16, DType::F64] {
+        let source = all_functions(dtype).launches[0].code.source();
+        for arch in [75, 90] {
+            compile(&source, &[], Arch(arch)).unwrap_or_else(|error| panic!("{dtype}: {error}"));
+        }
+    }
+}
+
+#[test]
 fn rows_wait_in_the_nearest_memory_that_holds_them() {
     let rows = |dtype, extents: &[usize]| packed(dtype, extents).centre(&[1], &HOPPER).unwrap();
     assert_uses(
@@ -252,9 +262,6 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
         packed(DType::F64, &[1 << 20, 64]).reduce("WideVariance", &[0], DType::F64),
         rotations(None),
     ];
-    for dtype in [DType::Mask, DType::I8, DType::U64, DType::F16, DType::F64] {
-        plans.push(all_functions(dtype));
-    }
     let turing = Chip { shared: 64 << 10, has_clusters: false, ..HOPPER };
     for extents in [[9000, 197, 1], [900, 4096, 1], [24, 300, 4096], [900, 99_999, 1]] {
         plans.extend(packed(DType::F16, &extents).centre(&[1], &turing));

@@ -4,6 +4,7 @@ use tenspan::backend::{Function, Region, for_each_dtype};
 use tenspan::{Mask, Scalar};
 use tenspan_exact::{Arguments, assert_all_hold};
 
+use crate::emulation::{self, Model};
 use crate::ops::call::Call;
 use crate::ops::formula::{Step, Type};
 use crate::storage::Handle;
@@ -24,8 +25,8 @@ fn choosing<T: Scalar>(chosen: Function, inputs: &[Region<Handle>; 3]) -> Call {
     call
 }
 
-fn check<T: Scalar>() {
-    let (gpu, arguments) = (Gpu::open(0).unwrap(), Arguments::<T>::default());
+fn check<T: Scalar>(gpu: Gpu) {
+    let arguments = Arguments::<T>::default();
     let [a, b] = [&arguments.a, &arguments.b].map(|values| gpu.upload(values).unwrap());
     let counts = gpu.upload(&arguments.counts).unwrap();
     assert_all_hold(Arguments::<T>::functions().map(|function| {
@@ -42,8 +43,20 @@ mod are_within_their_bounds {
 
     macro_rules! test {
         ($variant:ident, $T:ty, $accumulator:ty) => {
-            gpu_tests! { $variant => check::<$T>(); }
+            gpu_tests! { $variant => check::<$T>(Gpu::open(0).unwrap()); }
         };
     }
     for_each_dtype!(Scalar => test);
+}
+
+/// The C library's functions stand in for CUDA's, so this tests the templates' own code. It leaves
+/// out `f64`, where glibc's `cos` and `tan` miss the bounds on the hardest angle.
+#[test]
+#[ignore = "needs g++"]
+fn are_within_their_bounds_when_emulated() {
+    emulation::scope(None, || {
+        for check in [check::<Mask>, check::<i8>, check::<u64>, check::<f32>] {
+            check(emulation::open(Model::HOPPER));
+        }
+    });
 }
