@@ -4,6 +4,7 @@
 //! their size, and indexed loops and small expressions beside plain arrays.
 
 mod checks;
+mod functions;
 mod ours;
 mod peers;
 
@@ -101,6 +102,9 @@ fn run(case: &Case, peers: bool) -> Timing {
 }
 
 fn main() -> Result<()> {
+    if std::env::args_os().skip(1).eq(["--functions"]) {
+        return functions::run();
+    }
     if std::env::args_os().skip(1).eq(["--checks"]) {
         return checks::run();
     }
