@@ -69,7 +69,7 @@ impl Emulator {
             match (call, arguments) {
                 ("cuDeviceGetCount", &[to]) => put(to, i32::MAX),
                 ("cuDeviceGet", &[to, ordinal]) => put(to, ordinal as i32),
-                ("cuDeviceTotalMem_v2", &[to, _]) => put(to, 1usize << 32),
+                ("cuDeviceTotalMem_v2", &[to, _]) => put(to, 1usize << 33),
                 ("cuDeviceGetAttribute", &[to, key, device]) => {
                     put(to, self.attribute(key as u32, device as u32)?);
                 }

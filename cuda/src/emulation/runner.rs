@@ -68,6 +68,7 @@ impl Runner {
 
     /// The new bytes read as NaN, or as the highest unsigned number.
     pub fn allocate(&mut self, size: usize) -> Option<usize> {
+        assert!(size <= SPACING / 2, "the emulation has no room for {size} bytes");
         let later = (self.latest..ADDRESSES.end).step_by(SPACING).skip(1);
         self.latest = later.chain(ADDRESSES.step_by(SPACING)).find(|it| !self.live.contains(it))?;
         self.ask(Request::Allocate, &[self.latest, size], &[]).ok()?;

@@ -39,5 +39,5 @@ template <class T> DEVICE T* in_block(T* address, u32 rank) { return (T*)machine
 #endif
 
 DEVICE f32 flushed(f32 x) { return fabs(x) < 0x1p-126f ? copysign(0.0f, x) : x; }
-template <class T> DEVICE T quick_exp2(T x) { return flushed(exp2(x)); }
-template <class T> DEVICE T quick_recip(T x) { return flushed(1 / flushed(x)); }
+DEVICE f32 quick_exp2(f32 x) { return flushed(exp2(x)); }
+DEVICE f32 quick_recip(f32 x) { return flushed(1 / flushed(x)); }

@@ -9,6 +9,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdarg>
 #include <cstdio>
@@ -17,6 +18,8 @@
 #include <vector>
 
 constexpr int MOST_CPU_SECONDS = 60;
+// Beyond these bytes an allocation takes memory only where it is touched.
+constexpr size_t MOST_JUNK = 64 << 20;
 
 void fail(const char* format, ...) {
     va_list arguments;
@@ -79,10 +82,10 @@ size_t take_size(char* address) {
 
 void allocate(char* base) {
     const size_t size = allocations[base] = take();
-    if (mmap(base, mapped(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != base) {
+    if (mmap(base, mapped(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != base) {
         fail("cannot map %zu bytes at %p", size, base);
     }
-    memset(base, 0xff, size);
+    memset(base, 0xff, std::min(size, MOST_JUNK));
     __asan_poison_memory_region(base + size, mapped(size) - size);
 }
 

@@ -12,6 +12,7 @@ macro_rules! gpu_tests {
 
 mod backend;
 mod cases;
+mod far;
 mod faults;
 mod functions;
 mod layouts;

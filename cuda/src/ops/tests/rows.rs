@@ -19,7 +19,8 @@ const MODES: &[&str] = &[
     "rows.cuh, ALONG true, HOLDS true, STAGED true, TEAM 1",
     "rows.cuh, ALONG true, HOLDS true, STAGED true, TEAM 64, OUTPUT Staged",
     "rows.cuh, HOLDS true, STAGED true, !CLUSTER 1",
-    "rows.cuh, HOLDS false, STAGED true",
+    "rows.cuh, HOLDS false, STAGED true, VECTOR 1",
+    "rows.cuh, HOLDS false, STAGED true, !VECTOR 1, !CLUSTER 1",
     "rows.cuh, STAGED true, sm_75",
     // Read again for each round.
     "rows.cuh, ALONG true, HOLDS false, STAGED false",
