@@ -10,7 +10,13 @@
 // every value is computed once. If not, each crossing loops over the row and reads it again.
 //
 // A `Staged` operand goes through shared memory as one flat stretch for the whole block. That keeps
-// a long row on the chip, and moves short or misaligned rows in aligned 16-byte chunks.
+// a long row on the chip, and moves short rows in aligned 16-byte chunks.
+//
+// Misaligned rows are peeled: the vectors start where operand `PEELED` is aligned, and the few
+// elements before and after them are `EDGES` further slots of each member, of one element each.
+//
+// Half floats leave time for about 25 instructions an element, and tests of bounds would take ten.
+// So every member has its first `SURE` vectors, and a team with no row repeats another's unwritten.
 #include "stage.cuh"
 
 typedef Either<WIDE, u64, u32> Index;
@@ -53,8 +59,12 @@ struct Member {
     const Operands& operands;
     const Pointers& pointers;
     u32 team, member, rank;  // in the block, in the team, and the block's in its cluster
-    Index first, length;     // the steps along the row that are this block's; none for a team with no row
-    Offset starts[OUT + 1];  // of the row, or of a staged operand's part of it in shared memory
+    bool has_row;
+    Index steps;             // the vectors of the row
+    Index first, length;     // those that are this block's
+    u32 head, edges;         // the elements before the first vector, and outside all vectors
+    Offset starts[OUT + 1];  // of the row's first vector
+    Offset shifts[OUT + 1];  // from there to a staged operand's part of the row in shared memory
 
     DEVICE void locate(Index step) {
         UNROLLED for (int i = 0; i <= OUT; ++i) starts[i] = 0;
@@ -62,14 +72,28 @@ struct Member {
             const Offset digit = loops.kept.take(axis, step);
             UNROLLED for (int i = 0; i <= OUT; ++i) starts[i] += digit * Offset(operands.at[i].kept[axis]);
         }
+        steps = loops.reduced.count;
+        if constexpr (EDGES > 0) {
+            head = -u32(u64(pointers.at[PEELED] + starts[PEELED]) / PEELED_SIZE) % VECTOR;
+            steps = (Index(loops.count) - head) / VECTOR;
+            edges = rank == 0 ? u32(loops.count) - u32(steps) * VECTOR : 0;
+            UNROLLED for (int i = 0; i <= OUT; ++i) starts[i] += Offset(head) * Offset(operands.at[i].step);
+        }
+        length = CLUSTER > 1 ? min(Index(loops.segment), steps - first) : steps;
     }
 
-    // Vector `h` of the pass that starts at `base`.
-    DEVICE bool has(Index base, int h) const { return base + member + h * TEAM < length; }
+    // Slot `h` of the pass that starts at `base`.
+    DEVICE bool has(Index base, int h) const {
+        return h < HELD ? base + member + h * TEAM < length : member + (h - HELD) * TEAM < edges;
+    }
 
     template <class T, Access ACCESS> DEVICE char* address(int i, Index base, int h) const {
+        if (h >= HELD) {
+            const Offset edge = Offset(member + (h - HELD) * TEAM) - Offset(head);
+            return pointers.at[i] + (starts[i] + (edge < 0 ? edge : edge + Offset(steps) * VECTOR) * Offset(operands.at[i].step));
+        }
         Index step = (ACCESS == Staged ? 0 : first) + base + member;
-        char* const row = (ACCESS == Staged ? shared : pointers.at[i]) + starts[i];
+        char* const row = ACCESS == Staged ? shared + (starts[i] + shifts[i]) : pointers.at[i] + starts[i];
         if constexpr (NESTED) {
             Offset offset = 0;
             step += h * TEAM;
@@ -79,35 +103,41 @@ struct Member {
             return row + offset;
         } else {
             // A stride that is a constant becomes part of each instruction.
-            constexpr bool ADJACENT = ALONG && (ACCESS == Packed || ACCESS == Staged);
+            constexpr bool ADJACENT = ALONG && (ACCESS == Packed || ACCESS == Shifted || ACCESS == Staged);
             const Offset stride = ADJACENT ? VECTOR * sizeof(T) : operands.at[i].reduced[0];
             return row + i64(step) * stride + i64(h * TEAM) * stride;
         }
     }
 
-    template <class T, Access ACCESS, int N> DEVICE Values<T, N> fetch(int i, const char* from, bool exists) const {
-        if constexpr ((ACCESS == Packed || ACCESS == Staged) && N > 1) {
-            Chunk<N * sizeof(T)> chunk = {};
-            if (exists) chunk = chunk.load(from);
-            return chunk.template unpack<T>();
+    template <class T, Access ACCESS, int N> DEVICE Values<T, N> fetch(int i, const char* from) const {
+        Values<T, N> values;
+        if constexpr ((ACCESS == Packed || ACCESS == Shifted || ACCESS == Staged) && N > 1) {
+            constexpr int BYTES = N * sizeof(T) < 16 ? N * sizeof(T) : 16, PIECE = BYTES / sizeof(T);
+            const u32 skip = ACCESS == Shifted ? u64(from) % BYTES : 0;
+            UNROLLED for (int at = 0; at < N; at += PIECE) {
+                const char* const place = from - skip + at * sizeof(T);
+                auto chunk = Chunk<BYTES>::load(place);
+                if constexpr (ACCESS == Shifted) chunk = chunk.joined(chunk.load(skip ? place + BYTES : place), skip);
+                UNROLLED for (int k = 0; k < PIECE; ++k) values.at[at + k] = chunk.template unpack<T>().at[k];
+            }
         } else {
-            Values<T, N> values = {};
             UNROLLED for (int k = 0; k < N; ++k) {
                 const char* place = from + (ACCESS == Same ? 0 : k * Offset(operands.at[i].step));
                 if constexpr (ACCESS == Counter) values.at[k] = u64(place);
-                else if (exists) values.at[k] = load<T>(place);
+                else values.at[k] = load<T>(place);
             }
-            return values;
         }
+        return values;
     }
 
     template <class T, Access ACCESS> DEVICE Values<T, VECTOR> read(int i, Index base, int h) const {
-        return fetch<T, ACCESS, VECTOR>(i, address<T, ACCESS>(i, base, h), has(base, h));
+        const char* const from = address<T, ACCESS>(i, base, h);
+        return h < HELD ? fetch<T, ACCESS, VECTOR>(i, from) : repeat<VECTOR>(fetch<T, ACCESS, 1>(i, from).at[0]);
     }
 
     // An input with one value for each row.
     template <class T, Access ACCESS> DEVICE Values<T, TOTALS> read_rows(int i) const {
-        return fetch<T, ACCESS, TOTALS>(i, pointers.at[i] + starts[i], length > 0);
+        return fetch<T, ACCESS, TOTALS>(i, pointers.at[i] + starts[i]);
     }
 
     template <int N> DEVICE void put(char* to, const Values<Output, N>& values) const {
@@ -119,11 +149,13 @@ struct Member {
     }
 
     DEVICE void write(Index base, int h, const Values<Output, VECTOR>& values) const {
-        if (has(base, h)) put(address<Output, OUTPUT>(OUT, base, h), values);
+        char* const to = address<Output, OUTPUT>(OUT, base, h);
+        if (has_row && h < HELD) put(to, values);
+        if (has_row && h >= HELD) put(to, repeat<1>(values.at[0]));
     }
 
     DEVICE void write_rows(const Values<Output, TOTALS>& values) const {
-        if (member == 0 && rank == 0 && length > 0) put(pointers.at[OUT] + starts[OUT], values);
+        if (member == 0 && rank == 0 && has_row) put(pointers.at[OUT] + starts[OUT], values);
     }
 };
 
@@ -137,16 +169,30 @@ template <class Fold, int TABLE> struct Tally {
     Values<Part, TOTALS> parts;
     Values<Total, TOTALS> totals = repeat<TOTALS>(Fold::widen(Fold::identity()));
 
-    // Where a thread has no item, it has no later one.
-    template <class T> DEVICE void add(T item, int h, int k, bool exists) {
-        const int number = ALONG ? h * VECTOR + k : h;
-        Part& part = parts.at[k % TOTALS];
-        if (number % SPAN == 0) part = exists ? Fold::lift(item, 0) : Fold::identity();
-        else if (exists) part = Fold::push(part, item, 0);
-        if ((number + 1) % SPAN == 0 || number + 1 == ITEMS) {
-            Total& total = totals.at[k % TOTALS];
-            total = HOLDS && number < SPAN ? Fold::widen(part) : Fold::merge(total, Fold::widen(part));
+    // The number of a slot's first item among those of its row.
+    static DEVICE int number(int h) { return ALONG ? h * VECTOR : h; }
+
+    // Adds the parts, which end with this many items, to the totals.
+    DEVICE void close(int items = ITEMS) {
+        UNROLLED for (int k = 0; k < TOTALS; ++k) {
+            const Total part = Fold::widen(parts.at[k]);
+            totals.at[k] = HOLDS && items <= SPAN ? part : Fold::merge(totals.at[k], part);
         }
+    }
+
+    // Comes before each slot, whether the thread has it or not.
+    DEVICE void open(int h) {
+        if (h >= HELD || number(h) % SPAN != 0) return;
+        if (h > 0) close(number(h));
+        parts = repeat<TOTALS>(Fold::identity());
+    }
+
+    // A thread that has a vector has all earlier ones, but one that has an edge may have none.
+    template <class T> DEVICE void add(T item, int h, int k) {
+        Part& part = parts.at[k % TOTALS];
+        if (h >= HELD) part = Fold::combine(part, Fold::lift(item, 0));
+        else if (number(h) % SPAN == 0 && k < TOTALS) part = Fold::lift(item, 0);
+        else part = Fold::push(part, item, 0);
     }
 
     // Joins the totals of each `COUNT` neighbouring members.
@@ -210,9 +256,10 @@ DEVICE void skip() {}
 #define cluster_wait skip
 #endif
 
-// A block may write to another only once that has started, which the first round makes sure of.
+// The first round makes sure of two things: that a block which is written to has started, and that
+// a repeated row has been read before its copy in shared memory is overwritten.
 DEVICE void meet_block(bool is_first) {
-    if (WARPS > 1) __syncthreads();
+    if (WARPS > 1 || (is_first && OUTPUT == Staged)) __syncthreads();
     if (is_first) cluster_wait();
 }
 
@@ -236,9 +283,19 @@ DEVICE void stage_out(u32 home, char* to, u32 bytes) {
     if (edge < head + tail) *reinterpret_cast<Output*>(to + at) = load<Output>(from + at);
 }
 
-#define EACH_PASS ROLLED for (Index base = 0; HOLDS ? base == 0 : base < me.length; base += HELD * TEAM)
-#define EACH_VECTOR UNROLLED for (int h = 0; h < HELD; ++h)
-#define EACH_ELEMENT UNROLLED for (int k = 0; k < VECTOR; ++k)
+// The passes that every member fills, and then one with tests and edges.
+#define EACH_PASS(...) {                                                              \
+    Index base = 0;                                                                   \
+    if constexpr (!HOLDS) ROLLED for (; base + HELD * TEAM <= me.length; base += HELD * TEAM) { \
+        constexpr int UNTESTED = HELD, SLOTS = HELD;                                  \
+        __VA_ARGS__                                                                   \
+    }                                                                                 \
+    constexpr int UNTESTED = SURE, SLOTS = HELD + EDGES;                              \
+    __VA_ARGS__                                                                       \
+}
+#define EACH_SLOT UNROLLED for (int h = 0; h < SLOTS; ++h)
+#define IF_PRESENT if (h < UNTESTED || me.has(base, h))
+#define EACH_ELEMENT UNROLLED for (int k = 0; k < VECTOR; ++k) if (h < HELD || k == 0)
 #define EACH_ROW UNROLLED for (int k = 0; k < TOTALS; ++k)
 
 KERNEL IN_CLUSTERS run(
@@ -252,17 +309,17 @@ KERNEL IN_CLUSTERS run(
     me.first = me.rank * Index(loops.segment);
     const Index per_block = STAGED ? loops.per_block : TEAMS, first_step = blockIdx.x / CLUSTER * per_block;
     const u32 steps = min(per_block, Index(loops.kept.count) - first_step);
-    const Index length = min(Index(loops.segment), Index(loops.reduced.count) - me.first);
 
-    // Where the block's stretch starts, and what turns an offset in an operand into one in its copy.
-    Offset corners[OUT + 1] = {}, shifts[OUT + 1] = {};
-    const u32 elements = steps * u32(length) * VECTOR;
+    // Where the block's stretch starts, and its length.
+    Offset corners[OUT + 1] = {};
+    u32 elements = 0;
     if constexpr (STAGED) {
         me.locate(first_step);
+        elements = steps * u32(me.length) * VECTOR;
 #define PLACE(I, T, ACCESS)                                                                  \
     if (ACCESS == Staged) {                                                                  \
         corners[I] = me.starts[I] + Offset(me.first) * Offset(operands.at[I].reduced[0]);    \
-        shifts[I] = operands.at[I].home + u64(pointers.at[I] + corners[I]) % 16 - me.starts[I]; \
+        me.shifts[I] = operands.at[I].home + u64(pointers.at[I] + corners[I]) % 16 - me.starts[I]; \
         if (I != OUT) stage_in(operands.at[I].home, pointers.at[I] + corners[I], elements * sizeof(T)); \
     }
         INPUTS(PLACE)
@@ -272,10 +329,8 @@ KERNEL IN_CLUSTERS run(
 
     ROLLED for (u32 turn = 0; STAGED ? turn < steps : turn == 0; turn += TEAMS) {
         if (WARPS > 1 && turn > 0) __syncthreads();
-        const bool has_row = turn + me.team < steps;
-        me.length = has_row ? length : 0;
-        me.locate(first_step + (has_row ? turn + me.team : 0));
-        UNROLLED for (int i = 0; i <= OUT; ++i) me.starts[i] += shifts[i];
+        me.has_row = TEAMS == 1 || turn + me.team < steps;
+        me.locate(first_step + (me.has_row ? turn + me.team : steps - 1));
         STAGES
     }
 

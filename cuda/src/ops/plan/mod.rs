@@ -114,6 +114,10 @@ impl Plan {
             Kind::Map => plan.elementwise(formula, &Nest::new(&task.extents, &operands, output)),
             Kind::Rows(axes) => plan.launches.push(rows::plan(task, axes, chip)?),
             Kind::Reduce(twin) => {
+                if let Some(launch) = rows::plan_heavy_fold(task, twin, chip) {
+                    plan.launches.push(launch);
+                    return Some(plan);
+                }
                 let name = fold_type(twin, formula[formula.result()].ty, task.output);
                 let (mut steps, mut step) = ([0; MAX_RANK], isize::from(twin.locates));
                 for axis in

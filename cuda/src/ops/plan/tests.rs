@@ -224,7 +224,8 @@ fn rows_wait_in_the_nearest_memory_that_holds_them() {
         "rows",
         &["HOLDS true", "VECTOR 8", "STAGED false"],
     );
-    assert_uses(&rows(DType::F16, &[9000, 197]), "rows", &["HOLDS true", "STAGED true"]);
+    assert_uses(&rows(DType::F16, &[9000, 21]), "rows", &["HOLDS true", "STAGED true"]);
+    assert_uses(&rows(DType::F16, &[9000, 197]), "rows", &["VECTOR 8", "EDGES 2", "STAGED false"]);
     assert_uses(&rows(DType::F32, &[24, 21, 4096]), "rows", &["HOLDS true", "ALONG false"]);
     assert_uses(&rows(DType::F32, &[900, 300_000]), "rows", &["STAGED true", "CLUSTER 8"]);
     let ampere = Chip { shared: 163 << 10, has_clusters: false, ..HOPPER };
@@ -263,7 +264,9 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
         rotations(None),
     ];
     let turing = Chip { shared: 64 << 10, has_clusters: false, ..HOPPER };
-    for extents in [[9000, 197, 1], [900, 4096, 1], [24, 300, 4096], [900, 99_999, 1]] {
+    for extents in
+        [[9000, 197, 1], [9000, 21, 1], [900, 4096, 1], [24, 300, 4096], [900, 99_999, 1]]
+    {
         plans.extend(packed(DType::F16, &extents).centre(&[1], &turing));
     }
     let clustered = packed(DType::F32, &[900, 50_000]).centre(&[1], &HOPPER).unwrap();

@@ -8,9 +8,11 @@ use crate::ops::plan::nest::{Axis, Nest, Operand, aligned};
 use crate::ops::plan::{Chip, Task};
 
 /// A block stages about this many bytes of its largest operand, where its rows are short.
-const STAGED_BYTES: usize = 8 << 10;
+const STAGED_BYTES: usize = 16 << 10;
 /// Rows that lie side by side over fewer bytes than this are staged.
 const NARROW: usize = 64;
+/// A misaligned row is peeled if it has this many vectors. In a shorter one the edges would dominate.
+const PEELED_VECTORS: usize = 12;
 
 pub struct RowLines {
     /// The inputs, then the output.
@@ -27,6 +29,8 @@ pub struct RowLines {
     /// The most elements in an aligned vector, and the largest size of a large operand's element.
     pub vector: usize,
     pub size: usize,
+    /// The operand at whose aligned addresses the vectors of misaligned rows start.
+    pub peeled: Option<usize>,
     /// The rows that lie side by side, whose elements take turns in memory.
     pub inner: usize,
     /// Whether a large input can be staged.
@@ -80,7 +84,7 @@ impl RowLines {
         let size = large.iter().map(|&it| nest.operands[it].size()).max().unwrap_or(4);
         #[rustfmt::skip]
         let mut lines = Self {
-            nest, kept, reduced, rows, len, along, crosses, vector: 1, size, inner, is_flat: false, totals,
+            nest, kept, reduced, rows, len, along, crosses, vector: 1, size, peeled: None, inner, is_flat: false, totals,
         };
         let is_fine = |&vector: &usize| {
             let mut adjacent = large.iter().filter(|&&it| lines.is_adjacent(it));
@@ -90,6 +94,14 @@ impl RowLines {
         let widest = if crosses { 1 } else { 16 / size };
         lines.vector =
             [16, 8, 4, 2].into_iter().filter(|&it| it <= widest).find(is_fine).unwrap_or(1);
+        if along
+            && lines.vector < widest
+            && lines.reduced.len() == 1
+            && len >= PEELED_VECTORS * widest
+        {
+            lines.peeled = large.iter().copied().rfind(|&it| lines.is_adjacent(it));
+            lines.vector = if lines.peeled.is_some() { widest } else { lines.vector };
+        }
         lines.is_flat = large.iter().any(|&it| it != output && lines.lies_flat(it, false));
         lines
     }
@@ -106,9 +118,27 @@ impl RowLines {
     fn is_aligned(&self, operand: usize, vector: usize) -> bool {
         let (kept, reduced) =
             (&self.kept[usize::from(!self.along)..], &self.reduced[usize::from(self.along)..]);
-        let (first, bytes) =
-            (self.nest.operands[operand].phase(), vector * self.nest.operands[operand].size());
-        bytes <= 16 && aligned(first, kept.iter().chain(reduced), operand, bytes)
+        let facts = &self.nest.operands[operand];
+        let Some(lead) = self.peeled else {
+            let bytes = (vector * facts.size()).min(16);
+            return aligned(facts.phase(), kept.iter().chain(reduced), operand, bytes);
+        };
+        // Each row must start as many elements into a vector as the peeled operand's does.
+        let places = |operand: usize| {
+            let facts = self.nest.operands[operand];
+            let offsets = kept.iter().map(move |axis| axis.strides[operand] as usize);
+            offsets.chain([facts.phase()]).map(move |offset| offset / facts.size() % vector)
+        };
+        places(operand).eq(places(lead))
+    }
+
+    /// The most elements of a row that lie outside its vectors.
+    pub fn edges(&self, vector: usize) -> usize {
+        match self.len % vector {
+            _ if self.peeled.is_none() => 0,
+            rest if rest + 1 == vector => rest,
+            rest => rest + vector,
+        }
     }
 
     /// Whether an operand changes along a row.
@@ -157,6 +187,11 @@ impl RowLines {
             _ if self.is_adjacent(operand) && self.is_aligned(operand, sharing.vector) => {
                 Access::Packed
             }
+            Some(ty)
+                if self.is_adjacent(operand) && !is_output && sharing.vector * ty.size() >= 4 =>
+            {
+                Access::Shifted
+            }
             _ if self.inner_axis().strides[operand] == 0 && !is_output => Access::Same,
             _ => Access::Scattered,
         }
@@ -171,7 +206,7 @@ impl RowLines {
             self.totals.iter().map(|total| (cells * total).next_multiple_of(16)).sum::<usize>();
         let segment = sharing.steps(self).div_ceil(sharing.cluster);
         let turns = (STAGED_BYTES / (teams * self.len * self.size)).max(1);
-        let per_block = match sharing.staged && sharing.cluster == 1 {
+        let per_block = match sharing.staged && sharing.cluster == 1 && self.peeled.is_none() {
             true => (teams * turns / self.inner).max(1) * self.inner,
             false => teams,
         };
@@ -207,6 +242,7 @@ impl RowLines {
     /// Whether a block's shared memory fits, and each block of a cluster gets part of the row.
     pub fn fits(&self, sharing: &Sharing, chip: &Chip) -> bool {
         let layout = self.layout(sharing);
-        layout.bytes <= chip.shared && layout.segment * (sharing.cluster - 1) < sharing.steps(self)
+        layout.bytes <= chip.shared
+            && layout.segment * (sharing.cluster - 1) < sharing.fewest_steps(self)
     }
 }

@@ -7,15 +7,16 @@ mod sharing;
 use lines::RowLines;
 use script::Script;
 use sharing::Sharing;
-use tenspan::backend::AxisSet;
+use tenspan::backend::{AxisSet, Twin};
 use tenspan::{Element, MAX_RANK};
 
 use super::launch::{Code, Launch, WideNest, padded};
-use super::{Chip, Task};
-use crate::ops::formula::Type;
+use super::{Chip, SMALL, Task};
+use crate::ops::formula::{Step, Type};
 
 /// The threads on a multiprocessor that have 64 registers each.
 const RESIDENT_THREADS: usize = 1024;
+const SHORT_ROW: usize = 4096;
 
 /// `Loops` in `rows.cuh`.
 #[derive(Clone, Copy, Element)]
@@ -36,6 +37,21 @@ struct Record {
     kept: [i64; MAX_RANK],
     reduced: [i64; MAX_RANK],
     home: u64,
+}
+
+/// A reduction of many short rows whose totals are large, as a variance's are. The other templates
+/// would spend most of their time moving totals through shared memory.
+pub(super) fn plan_heavy_fold(task: &Task, twin: Twin, chip: &Chip) -> Option<Launch> {
+    let output = task.operands.last()?;
+    let axes = (0..task.extents.len()).filter(|&axis| output.strides[axis] == 0);
+    let len: usize = axes.clone().map(|axis| task.extents[axis]).product();
+    let count: usize = task.extents.iter().product();
+    if twin.total_bytes <= 16 || twin.locates || len > SHORT_ROW || count < SMALL {
+        return None;
+    }
+    let mut task = task.clone();
+    task.formula.push(Step::Fold(twin), task.output, &[task.formula.result()]);
+    plan(&task, axes.collect(), chip)
 }
 
 /// One launch for rows along `axes`, unless a kernel for each fold would be faster.
@@ -63,6 +79,7 @@ pub(super) fn plan(task: &Task, axes: AxisSet, chip: &Chip) -> Option<Launch> {
     let rows = if lines.along { 1 } else { sharing.vector };
     let is_heavy = rows * script.totals().sum::<usize>() > 64;
     let resident = (RESIDENT_THREADS / if is_heavy { 2 } else { 1 } / threads).max(1);
+    let peeled = lines.peeled.filter(|_| sharing.vector > 1).unwrap_or(output);
     let code = (Code::new("rows.cuh").inputs(formula, &accesses))
         .line(format_args!("typedef {} Output;", task.output))
         .define("OUTPUT", format_args!("{output_access:?}"))
@@ -72,6 +89,10 @@ pub(super) fn plan(task: &Task, axes: AxisSet, chip: &Chip) -> Option<Launch> {
         .define("TEAM", sharing.team)
         .define("CLUSTER", sharing.cluster)
         .define("HELD", sharing.held)
+        .define("SURE", sharing.sure(&lines))
+        .define("EDGES", lines.edges(sharing.vector).div_ceil(sharing.team))
+        .define("PEELED", peeled)
+        .define("PEELED_SIZE", lines.nest.operands[peeled].size())
         .define("HOLDS", sharing.holds)
         .define("STAGED", sharing.staged)
         .define("NESTED", lines.reduced.len() - 1)

@@ -103,7 +103,11 @@ impl<'a> Script<'a> {
         };
         let (mut lines, mut table, mut done) = (Vec::new(), 0, ValueSet::default());
         for id in stages.along.iter() {
-            lines.push(format!("Values<{}, VECTOR> v{}[HELD];", formula[id].ty, id.index()));
+            lines.push(format!(
+                "Values<{}, VECTOR> v{}[HELD + EDGES];",
+                formula[id].ty,
+                id.index()
+            ));
         }
         for round in 0..=self.rounds() {
             for (id, value) in formula.values() {
@@ -148,7 +152,7 @@ impl<'a> Script<'a> {
                     Some(input)
                         if is_early(input) && (holds || needs.contains(id)) && done.insert(id) =>
                     {
-                        write!(early, " EACH_VECTOR {}", read(id, input))
+                        write!(early, " EACH_SLOT IF_PRESENT {}", read(id, input))
                     }
                     _ if !needs.contains(id) || !done.insert(id) => Ok(()),
                     Some(input) => write!(late, " {}", read(id, input)),
@@ -156,12 +160,7 @@ impl<'a> Script<'a> {
                 };
             }
             for id in folds.clone() {
-                let _ = write!(
-                    steps,
-                    " t{}.add({}, h, k, me.has(base, h));",
-                    id.index(),
-                    name(formula[id].args[0])
-                );
+                let _ = write!(steps, " t{}.add({}, h, k);", id.index(), name(formula[id].args[0]));
             }
             let mut end = "";
             if is_last {
@@ -169,21 +168,18 @@ impl<'a> Script<'a> {
                 let _ = write!(steps, " results.at[k] = {};", name(formula.result()));
                 end = " me.write(base, h, results);";
             }
-            lines.push(format!(
-                "EACH_PASS {{{early} EACH_VECTOR {{{late} EACH_ELEMENT {{{steps} }}{end} }} }}"
-            ));
+            let each = |call: &str| {
+                folds.clone().map(|id| format!("t{}.{call}; ", id.index())).collect::<String>()
+            };
+            let (open, close) = (each("open(h)"), each("close()"));
+            let slot = format!("{open}IF_PRESENT {{{late} EACH_ELEMENT {{{steps} }}{end} }}");
+            lines.push(format!("EACH_PASS({early} EACH_SLOT {{ {slot} }} {close})"));
             if !is_last {
-                let each = |call: &str| {
-                    folds
-                        .clone()
-                        .map(|id| format!("t{}.{call}(me); ", id.index()))
-                        .collect::<String>()
-                };
                 lines.push(format!(
                     "{}meet_block({}); {}meet_cluster();",
-                    each("tell_block"),
+                    each("tell_block(me)"),
                     round == 0,
-                    each("tell_cluster")
+                    each("tell_cluster(me)")
                 ));
                 lines.extend(folds.map(|id| {
                     format!("const auto v{0} = t{0}.finish<{1}>(me);", id.index(), formula[id].ty)

@@ -15,6 +15,11 @@ const SECTOR: usize = 32;
 /// The vectors in flight for each thread, in a row that is not held.
 const LOOPED: usize = 4;
 
+/// The held vectors are a multiple of this, so that nearby lengths share a kernel.
+fn grain(held: usize) -> usize {
+    (held.next_power_of_two() / 8).max(1)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Sharing {
     /// The elements of a vector.
@@ -38,8 +43,9 @@ impl Sharing {
         let small = lines.rows * lines.len < SMALL;
         let few = || Self::scalars(lines).filter(|_| small && words <= HELD_WORDS / LOOPED);
         few()
-            .or_else(|| Self::in_registers(lines, words, chip))
+            .or_else(|| Self::in_registers(lines, words, chip, lines.along && lines.is_flat))
             .or_else(|| Self::in_shared(lines, chip))
+            .or_else(|| Self::in_registers(lines, words, chip, false))
             .or_else(|| Self::read_again(lines, chip, small))
     }
 
@@ -52,9 +58,22 @@ impl Sharing {
         self.threads() / self.team
     }
 
-    /// The vectors along a row.
+    /// The vectors along a row, of which a peeled one may lack the last.
     pub fn steps(&self, lines: &RowLines) -> usize {
         if lines.along { lines.len / self.vector } else { lines.len }
+    }
+
+    pub fn fewest_steps(&self, lines: &RowLines) -> usize {
+        self.steps(lines) - lines.edges(self.vector) / self.vector
+    }
+
+    /// The held vectors that every member has. Nearby lengths agree on it.
+    pub fn sure(&self, lines: &RowLines) -> usize {
+        let segment = self.steps(lines).div_ceil(self.cluster);
+        let last_block = self.fewest_steps(lines) - segment * (self.cluster - 1);
+        let is_small = lines.rows * lines.len < SMALL;
+        let most = if self.holds && !is_small { self.held - grain(self.held) } else { 0 };
+        most.min(last_block / self.team)
     }
 
     /// Small work takes few kinds of kernel, and many threads so that it ends soon.
@@ -72,7 +91,13 @@ impl Sharing {
         (team <= ROW_THREADS).then_some(plain)
     }
 
-    fn in_registers(lines: &RowLines, words: usize, chip: &Chip) -> Option<Self> {
+    /// With `in_one_block` it declines a row that needs a cluster, which shared memory serves better.
+    fn in_registers(
+        lines: &RowLines,
+        words: usize,
+        chip: &Chip,
+        in_one_block: bool,
+    ) -> Option<Self> {
         let staged = lines.wants_staging() && lines.is_flat;
         let most = (HELD_WORDS / words).max(1);
         let (vector, widths) = match (staged, lines.along) {
@@ -100,14 +125,16 @@ impl Sharing {
                 steps.div_ceil((elements / vector).max(1)).next_power_of_two().max(fewest);
             let team = members.min(threads / across);
             let (cluster, held) = (members / team, steps.div_ceil(members));
-            // Nearby lengths share a kernel.
-            let held = held.next_multiple_of((held.next_power_of_two() / 8).max(1));
-            let may_split = chip.has_clusters && (!staged || lines.inner == 1) && cluster <= team;
+            let held = held.next_multiple_of(grain(held));
+            let may_split = chip.has_clusters
+                && !in_one_block
+                && (!staged || lines.inner == 1)
+                && cluster <= team;
             let sharing = Self { across, team, cluster, held, ..base };
             ((cluster == 1 || may_split && cluster <= blocks) && lines.fits(&sharing, chip))
                 .then_some(sharing)
         };
-        let light = if lines.along && !staged { 16 } else { most }.min(most);
+        let light = if lines.along && !staged { 64 / lines.size.min(4) } else { most }.min(most);
         let [wide, middle, narrow] = widths;
         let first = 2 * ROW_THREADS;
         (fit(wide, light, ROW_THREADS, 1))
@@ -115,7 +142,10 @@ impl Sharing {
             .or_else(|| fit(middle, most, first, 1))
             .or_else(|| fit(middle, most, first, MOST_BLOCKS))
             .or_else(|| fit(narrow, most, 2 * ROW_THREADS, MOST_BLOCKS))
-            .or_else(|| fit(narrow, most, MOST_THREADS, MOST_BLOCKS))
+            .or_else(|| {
+                fit(narrow, most, MOST_THREADS, MOST_BLOCKS)
+                    .filter(|_| !in_one_block || lines.size > 2)
+            })
     }
 
     fn in_shared(lines: &RowLines, chip: &Chip) -> Option<Self> {
