@@ -1,4 +1,4 @@
-"""Draws the GPU benchmark beside its peers as an SVG file, and prints the same as a table."""
+"""Prints a benchmark beside its peers as a table, and draws the same as an SVG file."""
 
 import argparse
 import json
@@ -13,6 +13,7 @@ PEERS = [
     ("compile", "torch.compile", "#e69f00"),
     ("cupy", "CuPy", "#009e73"),
     ("jax", "JAX", "#cc79a7"),
+    ("numpy", "NumPy", "#0072b2"),
 ]
 OURS = ("tenspan", "tenspan", "#9ecae9")
 MEAN = "geometric mean"
@@ -33,7 +34,7 @@ def combine(ours: Path, peers: Path) -> dict[str, Shares]:
     """The shares of each case, and then their mean for each library that ran all cases."""
     others = {row["name"]: row["shares"] for row in read(peers)}
     rows = {
-        row["name"]: {OURS[0]: row["share"], **others[row["name"]]}
+        row["name"]: {OURS[0]: row["share"], **others.get(row["name"], {})}
         for row in read(ours)
     }
     complete = set.intersection(*(set(shares) for shares in rows.values()))
@@ -44,8 +45,30 @@ def combine(ours: Path, peers: Path) -> dict[str, Shares]:
     return {**rows, MEAN: mean}
 
 
+def present(rows: dict[str, Shares]) -> list[tuple[str, str, str]]:
+    """The peers that ran some case."""
+    return [peer for peer in PEERS if any(peer[0] in row for row in rows.values())]
+
+
+def markdown(lines: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def times(ours: Path, peers: Path) -> str:
+    """Each case's time beside that of its fastest peer."""
+    others = {row["name"]: row["seconds"] for row in read(peers)}
+    lines = [["case", "tenspan", "fastest peer", "speed-up"], ["---", *["---:"] * 3]]
+    for row in read(ours):
+        line = [row["name"], f"{row['seconds'] * 1e3:.3g} ms", "", ""]
+        if seconds := others.get(row["name"]):
+            best = min(seconds.values())
+            line[2:] = [f"{best * 1e3:.3g} ms", f"{best / row['seconds']:.1f}"]
+        lines.append(line)
+    return markdown(lines)
+
+
 def table(rows: dict[str, Shares]) -> str:
-    columns = [OURS, *PEERS]
+    columns = [OURS, *present(rows)]
     lines = [
         ["case", *(label for _, label, _ in columns)],
         ["---", *["---:"] * len(columns)],
@@ -60,7 +83,7 @@ def table(rows: dict[str, Shares]) -> str:
                 ),
             ]
         )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown(lines)
 
 
 def text(
@@ -94,8 +117,10 @@ def chart(rows: dict[str, Shares], card: str) -> str:
         bar(LEFT, 42, 14),
         text(LEFT + 20, 42, OURS[1]),
     ]
-    for x, (_, label, colour) in zip((100, 190, 320, 390), PEERS):
-        parts += [dot(LEFT + x, 42, colour), text(LEFT + x + 10, 42, label)]
+    x = LEFT + 100
+    for _, label, colour in present(rows):
+        parts += [dot(x, 42, colour), text(x + 10, 42, label)]
+        x += 36 + 7 * len(label)
     for tick in (0, 0.25, 0.5, 0.75, 1):
         place = LEFT + SCALE * tick
         parts.append(f'<path d="M{place:.0f} {TOP - 12}V{bottom}" stroke="#ccc"/>')
@@ -118,17 +143,23 @@ def chart(rows: dict[str, Shares], card: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "ours", type=Path, help="the output of `gpu CASES.jsonl --json`"
+        "ours", type=Path, help="the output of `gpu` or `host` with --json"
     )
     parser.add_argument(
         "peers", type=Path, help="the output of `peers.py CASES.jsonl --json`"
     )
-    parser.add_argument("svg", type=Path, help="the file to write")
-    parser.add_argument("--card", required=True, help="the GPU's name")
+    parser.add_argument("svg", type=Path, nargs="?", help="the file to write")
+    parser.add_argument("--card", help="the GPU's name, for the SVG file")
+    parser.add_argument(
+        "--times", action="store_true", help="tabulate times in place of shares"
+    )
     arguments = parser.parse_args()
+    if arguments.svg and not arguments.card:
+        parser.error("an SVG file needs --card")
     rows = combine(arguments.ours, arguments.peers)
-    arguments.svg.write_text(chart(rows, arguments.card), encoding="utf-8")
-    print(table(rows))
+    if arguments.svg:
+        arguments.svg.write_text(chart(rows, arguments.card), encoding="utf-8")
+    print(times(arguments.ours, arguments.peers) if arguments.times else table(rows))
 
 
 if __name__ == "__main__":

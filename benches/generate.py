@@ -9,6 +9,9 @@ from typing import Any
 
 Case = dict[str, Any]
 SIZES = {"u8": 1, "f16": 2, "bf16": 2, "f32": 4, "f64": 8}
+FLOATS = ["f16", "bf16", "f32", "f64"]
+ROW_OPS = ["softmax", "layer_norm", "var", "softmax", "rms_norm"]
+LONGEST_ROW = 300_000
 
 
 class Generator:
@@ -139,18 +142,58 @@ class Generator:
             cases.append(case)
         return cases
 
+    def row_case(self, number: int, place: float) -> Case:
+        """`place` goes from 0 for the shortest row to 1 for the longest, on a log scale."""
+        op, dtype = ROW_OPS[number % len(ROW_OPS)], self.random.choice(FLOATS)
+        case: Case = {"name": "", "dtype": dtype, "op": op}
+        elements = self.least // SIZES[dtype]
+        longest = min(LONGEST_ROW, elements // 4)
+        length = round(2 * (longest / 2) ** place)
+        if 0 < place < 1:
+            # Half of the rows are odd, and a quarter are round.
+            odd, whole = length | 1, length // 8 * 8 or length
+            length = min(longest, self.random.choice([odd, odd, whole, length]))
+        # Few rows get few axes, since rounding each extent up would multiply the size.
+        most = min(4, max(2, 1 + int(math.log(elements / length, 32))))
+        rank = self.random.randint(2, most)
+        axis = rank - 1
+        if op in ("softmax", "var"):
+            axis = case["axis"] = self.random.randrange(rank)
+        case["shape"] = self.shape(case, rank, {axis: length})
+        case["name"] = f"{number} {op} {dtype}, {length} on axis {axis}/{rank}"
+        return case
+
+    def row_cases(self, count: int) -> list[Case]:
+        """The lengths of the rows cover their range evenly, with both of its ends."""
+        places = [
+            (at + self.random.uniform(-0.5, 0.5) * (0 < at < count - 1))
+            / max(1, count - 1)
+            for at in range(count)
+        ]
+        self.random.shuffle(places)
+        return [self.row_case(number, place) for number, place in enumerate(places)]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=216)
+    parser.add_argument(
+        "--rows",
+        action="store_true",
+        help="softmax, norms and variance, in place of layout changes",
+    )
+    parser.add_argument("--count", type=int, help="216, or 60 with --rows")
     parser.add_argument(
         "--kib", type=int, default=256 << 10, help="the least size of a case"
     )
     arguments = parser.parse_args()
     if arguments.kib < 1:
         parser.error("--kib must be positive")
-    for case in Generator(arguments.seed, arguments.kib << 10).cases(arguments.count):
+    generator = Generator(arguments.seed, arguments.kib << 10)
+    make, count = (
+        (generator.row_cases, 60) if arguments.rows else (generator.cases, 216)
+    )
+    for case in make(count if arguments.count is None else arguments.count):
         print(json.dumps(case))
 
 

@@ -1,28 +1,29 @@
-"""Runs a case file through PyTorch, torch.compile, CuPy and JAX, on the first GPU.
+"""Runs a case file through PyTorch, torch.compile, CuPy and JAX on the first GPU, or through NumPy.
 
 Each time is the median of five runs of queued calls by the wall clock, after a warm-up. So it
-includes the peer's dispatch and its cached output allocation. Both compilers see static shapes.
+includes the peer's dispatch and its output's allocation. Both compilers see static shapes.
+Only the chosen peers need be installed, and on the GPU PyTorch, which makes the inputs.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 # JAX would otherwise take most of the GPU's memory for itself.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-import cupy
-import jax
-import torch
-
 Case = dict[str, Any]
 Work = Callable[[], Any]
+# From the input, and any weight and bias, to the result.
+Compute = Callable[..., Any]
 DTYPES = {
     "u8": "uint8",
     "f16": "float16",
@@ -37,29 +38,33 @@ ACCUMULATORS = {
     "f32": "float32",
     "f64": "float64",
 }
-COPY_BYTES = 1 << 30
-
-
-def seconds(work: Work) -> float:
-    def run(calls: int) -> float:
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(calls):
-            result = work()
-        jax.block_until_ready(result)
-        torch.cuda.synchronize()
-        return (time.perf_counter() - start) / calls
-
-    run(2)
-    calls = 30 if run(1) < 0.005 else 2
-    return statistics.median(run(calls) for _ in range(5))
+LAYOUT_OPS = ("copy", "cast", "normalise", "sum", "max")
+# The operations on standard normal floats, and how many vectors each takes after its input.
+FORMULAS = {"softmax": 0, "layer_norm": 2, "rms_norm": 1, "gelu": 0, "var": 0}
+EPSILON = 1e-5
+GPU_PEERS = ["torch", "compile", "jax", "cupy"]
 
 
 def slices(case: Case) -> list[slice]:
     return [slice(*part) for part in case.get("slice", [])]
 
 
-def torch_view(case: Case) -> Callable[[Any], Any]:
+def order(case: Case) -> list[int]:
+    return list(case.get("permute") or range(len(case["shape"])))
+
+
+def view_shape(case: Case) -> list[int]:
+    shape = list(case["shape"])
+    for axis, part in enumerate(slices(case)):
+        shape[axis] = len(range(shape[axis])[part])
+    return [shape[axis] for axis in order(case)]
+
+
+def input_shapes(case: Case) -> list[list[int]]:
+    return [case["shape"], *[view_shape(case)[-1:]] * FORMULAS.get(case["op"], 0)]
+
+
+def torch_view(case: Case) -> Compute:
     """PyTorch has no negative step, so that becomes a positive one and a flip."""
     ranges = [range(extent)[part] for extent, part in zip(case["shape"], slices(case))]
     flips = [axis for axis, indices in enumerate(ranges) if indices.step < 0]
@@ -67,22 +72,40 @@ def torch_view(case: Case) -> Callable[[Any], Any]:
     parts = tuple(
         slice(indices[0], indices[-1] + 1, indices.step) for indices in rising
     )
-    order = case.get("permute", list(range(len(case["shape"]))))
-    return lambda x: (x[parts].flip(flips) if flips else x[parts]).permute(order)
+    axes = order(case)
+    return lambda x: (x[parts].flip(flips) if flips else x[parts]).permute(axes)
 
 
-def with_torch(case: Case) -> Callable[[Any], Any]:
+def with_torch(case: Case) -> Compute:
+    """PyTorch's own function for each formula, which computes half floats in `float32`."""
+    import torch
+    from torch.nn import functional
+
     view, op, axis = torch_view(case), case["op"], case.get("axis")
     to = getattr(torch, DTYPES[case.get("to") or case["dtype"]])
     accumulator = getattr(torch, ACCUMULATORS[case["dtype"]])
     flipped = any((part.step or 1) < 0 for part in slices(case))
 
-    def compute(x: Any) -> Any:
+    def compute(x: Any, *vectors: Any) -> Any:
         x = view(x)
         if op == "sum":
             return x.sum(axis, dtype=accumulator).contiguous()
         if op == "max":
             return x.amax(() if axis is None else axis).contiguous()
+        if op == "var":
+            return x.var(axis, correction=0).to(accumulator).contiguous()
+        if op == "softmax":
+            return x.softmax(axis).contiguous()
+        if op == "layer_norm":
+            return functional.layer_norm(
+                x, x.shape[-1:], *vectors, eps=EPSILON
+            ).contiguous()
+        if op == "rms_norm":
+            return functional.rms_norm(
+                x, x.shape[-1:], *vectors, eps=EPSILON
+            ).contiguous()
+        if op == "gelu":
+            return functional.gelu(x).contiguous()
         if op == "normalise":
             x = (x.float() - 114) * 0.017
         if flipped and x.dtype == to:
@@ -92,86 +115,244 @@ def with_torch(case: Case) -> Callable[[Any], Any]:
     return compute
 
 
-def with_arrays(case: Case, pack: Callable[[Any, str], Any]) -> Callable[[Any], Any]:
-    """For CuPy and JAX, which follow NumPy. `pack` makes a row-major copy of a given type."""
-    parts, op, axis = tuple(slices(case)), case["op"], case.get("axis")
-    order = case.get("permute", list(range(len(case["shape"]))))
+def with_arrays(case: Case, arrays: str, special: str, convert: Compute) -> Compute:
+    """For NumPy and the libraries that follow it, named by their modules of arrays and of `erf`.
 
-    def compute(x: Any) -> Any:
-        x = x[parts].transpose(order)
+    `convert(x, dtype, copy)` gives a row-major array, and with `copy` never `x` itself.
+    """
+    parts, op, axis, axes = (
+        tuple(slices(case)),
+        case["op"],
+        case.get("axis"),
+        order(case),
+    )
+    to, accumulator = (
+        DTYPES[case.get("to") or case["dtype"]],
+        ACCUMULATORS[case["dtype"]],
+    )
+    xp = import_module(arrays)
+    erf: Any = import_module(special).erf if op == "gelu" else None
+
+    def formula(x: Any, *vectors: Any) -> Any:
+        if op == "softmax":
+            powers = xp.exp(x - x.max(axis, keepdims=True))
+            return powers / powers.sum(axis, keepdims=True)
+        if op == "gelu":
+            return 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
+        if op == "layer_norm":
+            x = x - x.mean(-1, keepdims=True)
+        x = x * (1 / xp.sqrt((x * x).mean(-1, keepdims=True) + EPSILON)) * vectors[0]
+        return x + vectors[1] if op == "layer_norm" else x
+
+    def compute(x: Any, *vectors: Any) -> Any:
+        x = x[parts].transpose(axes)
         if op == "sum":
-            return x.sum(axis, dtype=ACCUMULATORS[case["dtype"]])
+            return x.sum(axis, dtype=accumulator)
         if op == "max":
             return x.max(axis)
+        if op in FORMULAS:
+            wide = [part.astype(accumulator, copy=False) for part in (x, *vectors)]
+            return (
+                wide[0].var(axis) if op == "var" else convert(formula(*wide), to, False)
+            )
         if op == "normalise":
             x = (x.astype("float32") - 114) * 0.017
-        return pack(x, DTYPES[case.get("to") or case["dtype"]])
+        return convert(x, to, True)
 
     return compute
 
 
-def peers(case: Case, x: Any) -> dict[str, Work]:
-    torch.compiler.reset()
-    eager = with_torch(case)
-    compiled = torch.compile(eager, dynamic=False)
-    jitted = jax.jit(
-        with_arrays(case, lambda x, to: jax.numpy.array(x, dtype=to, copy=True))
-    )
-    on_jax = jax.dlpack.from_dlpack(x)
-    works: dict[str, Work] = {
-        "torch": lambda: eager(x),
-        "compile": lambda: compiled(x),
-        "jax": lambda: jitted(on_jax),
-    }
-    if "bf16" not in (case["dtype"], case.get("to")):
-        on_cupy, compute = (
-            cupy.from_dlpack(x),
-            with_arrays(case, lambda x, to: x.astype(to, "C")),
+def astype(x: Any, dtype: str, copy: bool) -> Any:
+    return x.astype(dtype, "C", copy=copy)
+
+
+class Host:
+    """NumPy, with SciPy's `erf` and the `bfloat16` of ml_dtypes. These calls use one thread."""
+
+    copy_bytes = 64 << 20
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.numpy, self.clock = import_module("numpy"), clock
+        self.title = f"one host thread; numpy {self.numpy.__version__}"
+
+    def copy(self) -> Work:
+        source = self.numpy.random.default_rng(1).integers(
+            256, size=self.copy_bytes, dtype="uint8"
         )
-        works["cupy"] = lambda: compute(on_cupy)
-    return works
+        target = self.numpy.empty_like(source)
+        return lambda: self.numpy.copyto(target, source)
+
+    def inputs(self, case: Case) -> list[Any]:
+        if "bf16" in (case["dtype"], case.get("to")):
+            import_module("ml_dtypes")
+        random = self.numpy.random.default_rng(1)
+        inputs = [
+            random.standard_normal(shape, "float32")
+            if case["op"] in FORMULAS
+            else random.random(shape, "float32") * 255
+            for shape in input_shapes(case)
+        ]
+        return [x.astype(DTYPES[case["dtype"]]) for x in inputs]
+
+    def work(self, peer: str, case: Case, inputs: list[Any]) -> Work | None:
+        compute = with_arrays(case, peer, "scipy.special", astype)
+        return lambda: compute(*inputs)
+
+    def seconds(self, work: Work) -> float:
+        def run() -> float:
+            start = self.clock()
+            work()
+            return self.clock() - start
+
+        run()
+        return statistics.median(run() for _ in range(5))
+
+    def release(self) -> None:
+        """NumPy keeps no pool of large blocks."""
 
 
-def measure(case: Case, bandwidth: float) -> dict[str, Any]:
-    x = (torch.rand(case["shape"], device="cuda") * 255).to(
-        getattr(torch, DTYPES[case["dtype"]])
+class Gpu:
+    copy_bytes = 1 << 30
+    device = "cuda"
+
+    def __init__(self, peers: list[str]) -> None:
+        names = ["torch", *(name for name in ("cupy", "jax") if name in peers)]
+        self.modules = {name: import_module(name) for name in names}
+        self.torch = self.modules["torch"]
+        if "jax" in peers:
+            self.modules["jax"].config.update("jax_enable_x64", True)
+        versions = (
+            f"{name} {module.__version__}" for name, module in self.modules.items()
+        )
+        self.title = f"{self.torch.cuda.get_device_name()}; {', '.join(versions)}"
+
+    def copy(self) -> Work:
+        torch = self.torch
+        source = torch.randint(
+            256, (self.copy_bytes,), dtype=torch.uint8, device=self.device
+        )
+        target = torch.empty_like(source)
+        return lambda: target.copy_(source)
+
+    def inputs(self, case: Case) -> list[Any]:
+        torch, device = self.torch, self.device
+        inputs = [
+            torch.randn(shape, device=device)
+            if case["op"] in FORMULAS
+            else torch.rand(shape, device=device) * 255
+            for shape in input_shapes(case)
+        ]
+        return [x.to(getattr(torch, DTYPES[case["dtype"]])) for x in inputs]
+
+    def work(self, peer: str, case: Case, inputs: list[Any]) -> Work | None:
+        """None if the peer lacks the case's type."""
+        if peer == "torch":
+            compute = with_torch(case)
+        elif peer == "compile":
+            self.torch.compiler.reset()
+            compute = self.torch.compile(with_torch(case), dynamic=False)
+        elif peer == "jax":
+            jax = self.modules[peer]
+
+            def convert(x: Any, dtype: str, copy: bool) -> Any:
+                return (
+                    jax.numpy.array(x, dtype=dtype, copy=True)
+                    if copy
+                    else x.astype(dtype)
+                )
+
+            compute = jax.jit(
+                with_arrays(case, "jax.numpy", "jax.scipy.special", convert)
+            )
+            inputs = [jax.dlpack.from_dlpack(x) for x in inputs]
+        elif "bf16" in (case["dtype"], case.get("to")):
+            return None
+        else:
+            compute = with_arrays(case, peer, "cupyx.scipy.special", astype)
+            inputs = [self.modules[peer].from_dlpack(x) for x in inputs]
+        return lambda: compute(*inputs)
+
+    def seconds(self, work: Work) -> float:
+        def run(calls: int) -> float:
+            self.torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(calls):
+                result = work()
+            if hasattr(result, "block_until_ready"):
+                result.block_until_ready()
+            self.torch.cuda.synchronize()
+            return (time.perf_counter() - start) / calls
+
+        run(2)
+        calls = 30 if run(1) < 0.005 else 2
+        return statistics.median(run(calls) for _ in range(5))
+
+    def release(self) -> None:
+        if "cupy" in self.modules:
+            self.modules["cupy"].get_default_memory_pool().free_all_blocks()
+        self.torch.cuda.empty_cache()
+
+
+def measure(
+    machine: Host | Gpu, peers: list[str], case: Case, bandwidth: float
+) -> dict[str, Any]:
+    x, *vectors = inputs = machine.inputs(case)
+    read = math.prod(view_shape(case)) * x.itemsize + sum(
+        vector.nbytes for vector in vectors
     )
-    works = peers(case, x)
-    moved = torch_view(case)(x).nbytes + works["torch"]().nbytes
-    shares = {name: moved / seconds(work) / bandwidth for name, work in works.items()}
-    cupy.get_default_memory_pool().free_all_blocks()
-    torch.cuda.empty_cache()
-    return {"name": case["name"], "shares": shares}
+    row: dict[str, Any] = {"name": case["name"], "shares": {}, "seconds": {}}
+    for peer in peers:
+        try:
+            if work := machine.work(peer, case, inputs):
+                moved = read + work().nbytes
+                row["seconds"][peer] = machine.seconds(work)
+                row["shares"][peer] = moved / row["seconds"][peer] / bandwidth
+        # A peer that runs out of memory or fails to compile should not cost the others' figures.
+        except (RuntimeError, MemoryError) as error:
+            print(f"{case['name']:<36} {peer} failed: {error}", file=sys.stderr)
+    return row
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("--json", action="store_true", help="print one object a line")
+    parser.add_argument(
+        "--peers", default=",".join(GPU_PEERS), help="some of %(default)s; or numpy"
+    )
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="time NumPy by the process's CPU time"
+    )
     arguments = parser.parse_args()
+    peers = arguments.peers.split(",")
     lines = arguments.cases.read_text(encoding="utf-8-sig").splitlines()
     cases = [json.loads(line) for line in lines if line.strip()]
-    jax.config.update("jax_enable_x64", True)
 
-    source = torch.randint(256, (COPY_BYTES,), dtype=torch.uint8, device="cuda")
-    target = torch.empty_like(source)
-    bandwidth = 2 * COPY_BYTES / seconds(lambda: target.copy_(source))
-    versions = ", ".join(
-        f"{peer.__name__} {peer.__version__}" for peer in (torch, cupy, jax)
-    )
-    print(
-        f"{torch.cuda.get_device_name()}, copy {bandwidth / 1e9:.0f} GB/s; {versions}",
-        file=sys.stderr,
-    )
+    machine: Host | Gpu
+    if peers == ["numpy"]:
+        machine = Host(time.process_time if arguments.cpu_time else time.perf_counter)
+    elif not set(peers) <= set(GPU_PEERS):
+        parser.error(f"--peers takes some of {','.join(GPU_PEERS)}, or numpy alone")
+    elif arguments.cpu_time:
+        parser.error("--cpu-time needs --peers numpy")
+    else:
+        machine = Gpu(peers)
+    bandwidth = 2 * machine.copy_bytes / machine.seconds(machine.copy())
+    print(f"{machine.title}; copy {bandwidth / 1e9:.0f} GB/s", file=sys.stderr)
     for case in cases:
-        row = measure(case, bandwidth)
+        name, op = case["name"], case["op"]
+        if op not in (*LAYOUT_OPS, *FORMULAS):
+            print(
+                f'{name:<36} not run: the op "{op}" is not implemented', file=sys.stderr
+            )
+            continue
+        row = measure(machine, peers, case, bandwidth)
+        machine.release()
         shares = "  ".join(
-            f"{name} {share:.3f}" for name, share in row["shares"].items()
+            f"{peer} {share:.3f} ({row['seconds'][peer] * 1e3:.3g} ms)"
+            for peer, share in row["shares"].items()
         )
-        print(
-            json.dumps(row) if arguments.json else f"{row['name']:<36} {shares}",
-            flush=True,
-        )
+        print(json.dumps(row) if arguments.json else f"{name:<36} {shares}", flush=True)
 
 
 if __name__ == "__main__":
