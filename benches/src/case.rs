@@ -1,10 +1,18 @@
 //! Case files: one JSON object a line.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tenspan::{DType, Extents};
+
+use crate::Distribution;
+
+/// What the norms add to a row's variance or mean square.
+pub const EPSILON: f64 = 1e-5;
+/// A weight or a bias starts at a multiple of this many elements, as a tensor of its own would.
+const PARAMETER_ALIGN: usize = 256;
 
 /// What a case does with its viewed input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +27,34 @@ pub enum Op {
     Sum(Option<usize>),
     /// Takes the maximum along one axis, or all.
     Max(Option<usize>),
+    /// Takes the variance of floats along one axis, or all, into the accumulator type. It divides
+    /// by the count.
+    Var(Option<usize>),
+    /// Computes a formula of floats, whose result has their type and shape.
+    Apply(Formula),
+}
+
+/// A formula that is computed in the accumulator type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Formula {
+    /// The softmax along this axis.
+    Softmax(usize),
+    /// Gives the last axis a mean of 0 and a variance of 1, then applies a weight and a bias.
+    LayerNorm,
+    /// Gives the last axis a mean square of 1, then applies a weight.
+    RmsNorm,
+    /// The exact form, with `erf`.
+    Gelu,
+}
+
+/// One line of a case file.
+#[derive(Clone, Debug)]
+pub enum Entry {
+    /// A case to run.
+    Case(Case),
+    /// A case whose operation the programs do not have.
+    #[expect(missing_docs, reason = "the line's keys")]
+    Unknown { name: String, op: String },
 }
 
 /// A resolved slice of one axis: the indices `first + i * step` for `i` in `0..len`.
@@ -49,7 +85,7 @@ impl Slice {
     }
 
     /// The smallest range that holds the indices.
-    pub fn range(self) -> std::ops::Range<usize> {
+    pub fn range(self) -> Range<usize> {
         let last = self.first.wrapping_add_signed((self.len - 1) as isize * self.step);
         self.first.min(last)..self.first.max(last) + 1
     }
@@ -70,6 +106,16 @@ pub struct Case {
     pub permute: Vec<usize>,
     /// What is done with the view.
     pub op: Op,
+}
+
+const OPS: [&str; 10] =
+    ["copy", "cast", "normalise", "sum", "max", "var", "softmax", "layer_norm", "rms_norm", "gelu"];
+
+/// The keys that every line has, whatever its operation.
+#[derive(Deserialize)]
+struct Heading {
+    name: String,
+    op: String,
 }
 
 #[derive(Deserialize)]
@@ -99,6 +145,16 @@ fn axis(axis: i64, rank: usize) -> Result<usize> {
     Ok(axis.rem_euclid(signed) as usize)
 }
 
+impl Entry {
+    fn parse(line: &str) -> Result<Self> {
+        let Heading { name, op } = serde_json::from_str(line)?;
+        match OPS.contains(&op.as_str()) {
+            true => Case::parse(line).map(Self::Case),
+            false => Ok(Self::Unknown { name, op }),
+        }
+    }
+}
+
 impl Case {
     /// Parses and checks one line.
     pub fn parse(line: &str) -> Result<Self> {
@@ -107,7 +163,7 @@ impl Case {
         ensure!((1..=6).contains(&rank), "shape {shape:?} is not of rank 1 to 6");
         let count = Extents::new(&shape).and_then(|extents| extents.count());
         ensure!(count != Some(0), "shape {shape:?} is empty");
-        ensure!(count.is_some_and(|n| n <= isize::MAX as usize / 8), "shape {shape:?} overflows");
+        ensure!(count.is_some_and(|n| n <= isize::MAX as usize / 32), "shape {shape:?} overflows");
 
         let slice = line.slice.unwrap_or_default();
         ensure!(slice.len() <= rank, "{} slices for shape {shape:?}", slice.len());
@@ -130,14 +186,52 @@ impl Case {
             "normalise" => Op::Normalise(to()?),
             "sum" => Op::Sum(along),
             "max" => Op::Max(along),
-            other => bail!("the op {other:?} is not copy, cast, normalise, sum or max"),
+            "var" => Op::Var(along),
+            "softmax" => Op::Apply(Formula::Softmax(along.context("the key `axis` is missing")?)),
+            "layer_norm" | "rms_norm" if along.is_some_and(|axis| axis != rank - 1) => {
+                bail!("{} works on the last axis", line.op)
+            }
+            "layer_norm" => Op::Apply(Formula::LayerNorm),
+            "rms_norm" => Op::Apply(Formula::RmsNorm),
+            "gelu" => Op::Apply(Formula::Gelu),
+            other => bail!("the op {other:?} is not one of {}", OPS.join(", ")),
         };
-        Ok(Self { name: line.name, dtype: dtype(&line.dtype)?, shape, slice, permute, op })
+        let dtype = dtype(&line.dtype)?;
+        let needs_floats = matches!(op, Op::Var(_) | Op::Apply(_));
+        ensure!(dtype.is_float() || !needs_floats, "{} needs floats, not {dtype}", line.op);
+        Ok(Self { name: line.name, dtype, shape, slice, permute, op })
     }
 
-    /// The number of elements in the whole input.
+    /// How the input's values are drawn.
+    pub fn distribution(&self) -> Distribution {
+        match self.op {
+            Op::Var(_) | Op::Apply(_) => Distribution::Normal,
+            _ => Distribution::Uniform,
+        }
+    }
+
+    /// The number of elements in the whole input: the tensor, and after it any weight and bias.
     pub fn input_count(&self) -> usize {
-        self.shape.iter().product()
+        match self.parameters() {
+            0 => self.shape.iter().product(),
+            count => self.parameter(count - 1).end,
+        }
+    }
+
+    fn parameters(&self) -> usize {
+        match self.op {
+            Op::Apply(Formula::LayerNorm) => 2,
+            Op::Apply(Formula::RmsNorm) => 1,
+            _ => 0,
+        }
+    }
+
+    /// Where a norm's weight, number 0, or its bias, number 1, lies in the whole input.
+    pub fn parameter(&self, number: usize) -> Range<usize> {
+        let len = self.slice[self.permute[self.shape.len() - 1]].len;
+        let room = |count: usize| count.next_multiple_of(PARAMETER_ALIGN);
+        let start = room(self.shape.iter().product()) + number * room(len);
+        start..start + len
     }
 
     /// The shape of the input once sliced and permuted.
@@ -166,9 +260,11 @@ impl Case {
     pub fn output_shape(&self) -> Vec<usize> {
         let mut shape = self.view_shape();
         match self.op {
-            Op::Sum(Some(axis)) | Op::Max(Some(axis)) => drop(shape.remove(axis)),
-            Op::Sum(None) | Op::Max(None) => shape.clear(),
-            _ => {}
+            Op::Sum(axis) | Op::Max(axis) | Op::Var(axis) => match axis {
+                Some(axis) => drop(shape.remove(axis)),
+                None => shape.clear(),
+            },
+            Op::Copy | Op::Cast(_) | Op::Normalise(_) | Op::Apply(_) => {}
         }
         shape
     }
@@ -180,27 +276,33 @@ impl Case {
 
     /// The output's element type.
     pub fn output_dtype(&self) -> DType {
-        match (self.op, self.dtype) {
-            (Op::Cast(to) | Op::Normalise(to), _) => to,
-            (Op::Sum(_), DType::U8) => DType::U64,
-            (Op::Sum(_), DType::F16 | DType::BF16) => DType::F32,
-            (_, dtype) => dtype,
+        match self.op {
+            Op::Cast(to) | Op::Normalise(to) => to,
+            Op::Sum(_) | Op::Var(_) => self.accumulator(),
+            Op::Copy | Op::Max(_) | Op::Apply(_) => self.dtype,
         }
     }
 
-    /// The viewed input's logical bytes plus the output's.
+    /// The type in which the input is summed.
+    pub fn accumulator(&self) -> DType {
+        self.dtype.scalar().expect("a case has a scalar type").accumulator
+    }
+
+    /// The logical bytes of the viewed input, of any weight and bias, and of the output.
     pub fn bytes(&self) -> usize {
-        self.view_shape().iter().product::<usize>() * self.dtype.size()
+        let parameters = self.parameters() * self.parameter(0).len();
+        (self.view_shape().iter().product::<usize>() + parameters) * self.dtype.size()
             + self.output_count() * self.output_dtype().size()
     }
 }
 
 /// Reads a whole case file. An error names its line.
-pub fn read_cases(path: &Path) -> Result<Vec<Case>> {
+pub fn read_cases(path: &Path) -> Result<Vec<Entry>> {
     let name = path.display();
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
-    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    lines.map(|(line, at)| Case::parse(line).with_context(|| format!("{name}:{at}"))).collect()
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let lines = lines.filter(|(line, _)| !line.trim().is_empty());
+    lines.map(|(line, at)| Entry::parse(line).with_context(|| format!("{name}:{at}"))).collect()
 }
 
 #[cfg(test)]
@@ -229,11 +331,30 @@ mod tests {
     }
 
     #[test]
+    fn a_norm_counts_its_weight_and_bias() {
+        let line = r#"{"name": "a", "dtype": "f16", "shape": [100, 3], "op": "layer_norm"}"#;
+        let case = Case::parse(line).unwrap();
+        assert_eq!((case.parameter(0), case.parameter(1)), (512..515, 768..771));
+        assert_eq!((case.input_count(), case.bytes()), (771, (300 + 6 + 300) * 2));
+    }
+
+    #[test]
+    fn an_unknown_op_may_have_keys_of_its_own() {
+        let line = r#"{"name": "a", "dtype": "f32", "shape": [9], "op": "top_k", "k": 2}"#;
+        assert!(matches!(Entry::parse(line), Ok(Entry::Unknown { op, .. }) if op == "top_k"));
+        let error = Entry::parse(&line.replace("top_k", "gelu")).unwrap_err();
+        assert!(error.to_string().contains("unknown field `k`"));
+    }
+
+    #[test]
     fn bad_lines_are_explained() {
         for (rest, message) in [
             (r#""shape": [2, 2], "op": "copy", "permute": [0, 0]"#, "no permutation"),
             (r#""shape": [2], "op": "sum", "axis": 1"#, "out of range"),
             (r#""shape": [2], "op": "cast""#, "`to` is missing"),
+            (r#""shape": [2], "op": "softmax""#, "`axis` is missing"),
+            (r#""shape": [2, 2], "op": "rms_norm", "axis": 0"#, "on the last axis"),
+            (r#""shape": [2], "op": "gelu""#, "gelu needs floats, not u8"),
             (r#""shape": [4294967296, 4294967296], "op": "copy""#, "overflows"),
         ] {
             let error = Case::parse(&format!(r#"{{"name": "a", "dtype": "u8", {rest}}}"#));

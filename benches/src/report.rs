@@ -5,31 +5,46 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use crate::{Case, read_cases};
+use crate::{Case, Entry, read_cases};
 
-/// The command line `CASES.jsonl [--json]`.
+/// The command line `CASES.jsonl [--json] [--cpu-time]`.
 pub struct Arguments {
     /// The file's cases.
     pub cases: Vec<Case>,
     /// Whether to print JSON lines in place of a table.
     pub json: bool,
+    /// Whether to time by the process's CPU time, which other work on the machine disturbs less.
+    pub cpu_time: bool,
 }
 
 impl Arguments {
     /// Reads the program's arguments and the file that they name.
     pub fn read() -> Result<Self> {
-        const USAGE: &str = "the arguments are: CASES.jsonl [--json]";
-        let (mut path, mut json) = (None, false);
+        const USAGE: &str = "the arguments are: CASES.jsonl [--json] [--cpu-time]";
+        let (mut path, mut json, mut cpu_time) = (None, false, false);
         for argument in std::env::args_os().skip(1) {
             match argument.to_str() {
                 Some("--json") => json = true,
+                Some("--cpu-time") => cpu_time = true,
                 Some(flag) if flag.starts_with('-') => bail!("{USAGE}"),
                 _ if path.is_some() => bail!("{USAGE}"),
                 _ => path = Some(PathBuf::from(argument)),
             }
         }
-        Ok(Self { cases: read_cases(&path.context(USAGE)?)?, json })
+        Ok(Self { cases: runnable(read_cases(&path.context(USAGE)?)?), json, cpu_time })
     }
+}
+
+/// The cases that can run. Each of the others gets a line on the standard error.
+pub fn runnable(entries: Vec<Entry>) -> Vec<Case> {
+    let case = |entry| match entry {
+        Entry::Case(case) => Some(case),
+        Entry::Unknown { name, op } => {
+            eprintln!("{name:<36} not run: the op {op:?} is not implemented");
+            None
+        }
+    };
+    entries.into_iter().filter_map(case).collect()
 }
 
 /// The measurement of one case.
@@ -49,6 +64,9 @@ pub struct Row {
     /// That peer's name.
     #[serde(skip)]
     pub best_peer: &'static str,
+    /// The bytes that one run allocated on the host's heap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heap_bytes: Option<u64>,
 }
 
 impl Row {
@@ -57,11 +75,12 @@ impl Row {
         if json {
             return println!("{}", serde_json::to_string(self).expect("a row is plain data"));
         }
-        let Self { name, seconds, share, correct, best_peer_share, best_peer } = self;
+        let Self { name, seconds, share, correct, best_peer_share, best_peer, heap_bytes } = self;
         let peer = best_peer_share.map(|share| format!("  best peer {share:.2} ({best_peer})"));
+        let heap = heap_bytes.map(|bytes| format!("  heap {bytes} B")).unwrap_or_default();
         let verdict = if *correct { "" } else { "  WRONG RESULT" };
         let (millis, peer) = (seconds * 1e3, peer.unwrap_or_default());
-        println!("{name:<36} {millis:>9.3} ms  share {share:.2}{peer}{verdict}");
+        println!("{name:<36} {millis:>9.3} ms  share {share:.2}{heap}{peer}{verdict}");
     }
 }
 

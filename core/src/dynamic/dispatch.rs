@@ -25,7 +25,9 @@
 #[macro_export]
 macro_rules! dispatch {
     ($dtype:expr, $T:ident: Scalar => $body:expr) => {
-        $crate::__dtype_rows!(Scalar => [$crate::dispatch] @($dtype, $T, $body, "a number or a mask"))
+        $crate::__dtype_rows!(
+            Scalar => [$crate::dispatch] @($dtype, $T, $body, "a number or a mask")
+        )
     };
     ($dtype:expr, $T:ident: Number => $body:expr) => {
         $crate::__dtype_rows!(Number => [$crate::dispatch] @($dtype, $T, $body, "a number"))
@@ -45,7 +47,7 @@ macro_rules! dispatch {
                 type $T = $ty;
                 $crate::Result::Ok($body)
             })*
-            // Other crates must have this arm. The table has given all types of the bound their own.
+            // Other crates must have this arm. Each type within the bound has its own above.
             dtype => $crate::Result::Err($crate::Error::UnsupportedDType {
                 op: "dispatch",
                 dtype,

@@ -4,9 +4,11 @@ use std::any::Any;
 use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::{Context, Result, ensure};
-use tenspan::shape::{DynAxis, Permutation};
-use tenspan::{DType, Reducer, reduce};
-use tenspan_benches::{Case, Op, Row, check, median, random_values, summary, with_dtype};
+use tenspan::{DType, reduce};
+use tenspan_benches::formulas::{self, Input, Output, view};
+use tenspan_benches::{
+    Case, Distribution, Op, Row, check, median, random_values, summary, with_dtype, with_float,
+};
 use tenspan_cuda::prelude::*;
 
 /// The bytes in the plain copy.
@@ -16,12 +18,6 @@ const RUNS: usize = 5;
 const CALLS: usize = 10;
 /// The elements on each side of an output that must stay as they are.
 const GUARD: usize = 256;
-
-/// Every case has this rank, with extents of 1 in front.
-const RANK: usize = 6;
-type Full = shape![_, _, _, _, _, _];
-type Input<'a, T> = DeviceView<'a, T, Full, Strided>;
-type Output<'a, U> = DeviceViewMut<'a, U, shape![_]>;
 
 /// The median time of `work` on the GPU, after a warm-up.
 fn time(gpu: &Gpu, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
@@ -36,86 +32,95 @@ fn time(gpu: &Gpu, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     Ok(median(events.array_windows().map(seconds).collect::<Result<_>>()?) / CALLS as f64)
 }
 
-/// Random values on the host and on the GPU. Each case of that type reads the first of them.
+/// Random values on the host and on the GPU. Each case of that type and distribution reads the
+/// first of them.
 struct Values<T: Element> {
     host: Vec<T>,
     device: DeviceTensor<T, shape![_]>,
-    /// Without this, each case runs once and takes no time.
-    timed: bool,
 }
 
 impl<T: Scalar> Values<T> {
-    fn random(gpu: &Gpu, cases: &[Case], timed: bool) -> Result<Box<dyn Any>> {
-        let counts = cases.iter().filter(|case| case.dtype == T::DTYPE).map(Case::input_count);
+    fn random(gpu: &Gpu, cases: &[Case], distribution: Distribution) -> Result<Box<dyn Any>> {
+        let reads = |case: &&Case| (case.dtype, case.distribution()) == (T::DTYPE, distribution);
+        let count = cases.iter().filter(reads).map(Case::input_count).max();
         // The GPU refuses an impossible size with an error, so it is asked first.
-        let mut device = gpu.zeros((counts.max().unwrap_or(0),))?;
-        let host = random_values::<T>(device.len());
+        let mut device = gpu.zeros((count.unwrap_or(0),))?;
+        let host = random_values::<T>(distribution, device.len());
         device.copy_from(&host)?;
-        Ok(Box::new(Self { host, device, timed }))
-    }
-
-    fn view(&self, case: &Case) -> Result<Input<'_, T>> {
-        let padding = RANK - case.shape.len();
-        let extent = |axis: usize| axis.checked_sub(padding).map_or(1, |axis| case.shape[axis]);
-        let whole = self.device.view().slice(Last, ..case.input_count())?;
-        let mut view = whole.try_reshape(Full::from(std::array::from_fn(extent)))?.into_strided();
-        for (axis, slice) in case.slice.iter().enumerate() {
-            let axis = DynAxis::<RANK>::new(padding + axis)?;
-            view = view.slice(axis, slice.range())?.step_by(axis, slice.step)?.into_strided();
-        }
-        let order =
-            |axis: usize| axis.checked_sub(padding).map_or(axis, |at| padding + case.permute[at]);
-        Ok(view.permute(Permutation::<RANK>::new(std::array::from_fn(order))?).into_strided())
-    }
-
-    /// The time of `work`, and whether it gave the right result and left the guards alone.
-    fn measure<U: Scalar>(
-        &self,
-        gpu: &Gpu,
-        case: &Case,
-        work: &dyn Fn(Input<'_, T>, Output<'_, U>) -> Result<()>,
-    ) -> Result<(f64, bool)> {
-        let (input, place) = (self.view(case)?, GUARD..GUARD + case.output_count());
-        let (mut output, poison) = (gpu.zeros((place.end + GUARD,))?, 77u8.cast());
-        output.fill(poison)?;
-        let mut once = || work(input, output.view_mut().slice(Last, place.clone())?);
-        let seconds = if self.timed { time(gpu, once)? } else { once().map(|()| 0.0)? };
-        let output = output.download()?.into_vec();
-        let intact = output[..GUARD].iter().chain(&output[place.end..]).all(|&it| it == poison);
-        Ok((seconds, intact && check(case, &self.host[..case.input_count()], &output[place])))
-    }
-
-    fn reduce<R: Reducer<T>>(
-        &self,
-        gpu: &Gpu,
-        case: &Case,
-        reducer: R,
-        axis: Option<usize>,
-    ) -> Result<(f64, bool)> {
-        self.measure(gpu, case, &|x, out| {
-            let Some(axis) = axis.map(|axis| RANK - case.shape.len() + axis) else {
-                return Ok(x.reduce_into(reducer, .., out.try_reshape(())?)?);
-            };
-            let kept = std::array::from_fn(|at| x.extents()[at + usize::from(at >= axis)]);
-            let out = out.try_reshape(<shape![_, _, _, _, _]>::from(kept))?;
-            Ok(x.reduce_into(reducer, DynAxis::<RANK>::new(axis)?, out)?)
-        })
+        Ok(Box::new(Self { host, device }))
     }
 }
 
-fn measure<T: Number>(gpu: &Gpu, case: &Case, values: &Values<T>) -> Result<(f64, bool)> {
-    match case.op {
-        Op::Copy => {
-            values.measure(gpu, case, &|x, out| Ok(out.try_reshape(x.shape())?.assign(x)?))
+type Work<'a, T, U> = &'a dyn Fn(Input<T, Device>, Output<U, Device>) -> tenspan::Result<()>;
+
+/// Runs the cases of a file.
+struct Runner<'a> {
+    gpu: &'a Gpu,
+    cases: &'a [Case],
+    /// Without this, each case runs once and takes no time.
+    timed: bool,
+    inputs: HashMap<(DType, Distribution), Box<dyn Any>>,
+}
+
+impl Runner<'_> {
+    /// The time of `work`, and whether it gave the right result and left the guards alone.
+    fn measure<T: Scalar, U: Scalar>(
+        &mut self,
+        case: &Case,
+        work: Work<T, U>,
+    ) -> Result<(f64, bool)> {
+        let (gpu, distribution) = (self.gpu, case.distribution());
+        let values = match self.inputs.entry((T::DTYPE, distribution)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(Values::<T>::random(gpu, self.cases, distribution)?)
+            }
+        };
+        let Values::<T> { host, device } = values.downcast_ref().expect("it is kept by type");
+        let place = GUARD..GUARD + case.output_count();
+        let (mut output, poison) = (gpu.zeros((place.end + GUARD,))?, 77u8.cast());
+        output.fill(poison)?;
+        let mut once = || Ok(work(device.view(), output.view_mut().slice(Last, place.clone())?)?);
+        let seconds = if self.timed { time(gpu, once)? } else { once().map(|()| 0.0)? };
+        let output = output.download()?.into_vec();
+        let intact = output[..GUARD].iter().chain(&output[place.end..]).all(|&it| it == poison);
+        Ok((seconds, intact && check(case, &host[..case.input_count()], &output[place])))
+    }
+
+    fn map<T: Scalar, U: Scalar>(&mut self, case: &Case) -> Result<(f64, bool)> {
+        self.measure::<T, U>(case, &|input, output| {
+            let x = view(case, input)?;
+            let mut out = output.try_reshape(x.shape())?;
+            match case.op {
+                Op::Normalise(_) => out.assign(((x.cast::<f32>() - 114.0) * 0.017).cast::<U>()),
+                _ => out.assign(x.cast::<U>()),
+            }
+        })
+    }
+
+    fn run(&mut self, case: &Case) -> Result<(f64, bool)> {
+        macro_rules! reduce {
+            ($T:ty, $reducer:expr, $axis:expr) => {
+                self.measure::<$T, _>(case, &|x, out| {
+                    formulas::reduce($reducer, $axis, case, x, out)
+                })
+            };
         }
-        Op::Cast(to) => with_dtype!(to, U => values.measure(gpu, case, &|x, out| {
-            Ok(out.try_reshape(x.shape())?.assign(x.cast::<U>())?)
-        })),
-        Op::Normalise(to) => with_dtype!(to, U => values.measure(gpu, case, &|x, out| {
-            Ok(out.try_reshape(x.shape())?.assign(((x.cast::<f32>() - 114.0) * 0.017).cast::<U>())?)
-        })),
-        Op::Sum(axis) => values.reduce(gpu, case, reduce::Sum, axis),
-        Op::Max(axis) => values.reduce(gpu, case, reduce::Max, axis),
+        match case.op {
+            Op::Copy => with_dtype!(case.dtype, T => self.measure::<T, T>(case, &|input, output| {
+                let x = view(case, input)?;
+                output.try_reshape(x.shape())?.assign(x)
+            })),
+            Op::Cast(to) | Op::Normalise(to) => {
+                with_dtype!(case.dtype, T => with_dtype!(to, U => self.map::<T, U>(case)))
+            }
+            Op::Sum(axis) => with_dtype!(case.dtype, T => reduce!(T, reduce::Sum, axis)),
+            Op::Max(axis) => with_dtype!(case.dtype, T => reduce!(T, reduce::Max, axis)),
+            Op::Var(axis) => with_float!(case.dtype, T => reduce!(T, reduce::Var, axis)),
+            Op::Apply(formula) => with_float!(case.dtype, T => {
+                self.measure::<T, T>(case, &|x, out| formulas::apply(formula, case, x, out))
+            }),
+        }
     }
 }
 
@@ -128,18 +133,13 @@ fn copy_bandwidth(gpu: &Gpu) -> Result<f64> {
 }
 
 /// The time of each case, and whether its result is right.
-fn results(gpu: &Gpu, cases: &[Case], timed: bool) -> impl Iterator<Item = Result<(f64, bool)>> {
-    let mut inputs = HashMap::<DType, Box<dyn Any>>::new();
-    let mut result = move |case: &Case| {
-        with_dtype!(case.dtype, T => {
-            let values = match inputs.entry(T::DTYPE) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(Values::<T>::random(gpu, cases, timed)?),
-            };
-            measure::<T>(gpu, case, values.downcast_ref().expect("it is kept by type"))
-        })
-    };
-    cases.iter().map(move |case| result(case).with_context(|| format!("in {:?}", case.name)))
+fn results<'a>(
+    gpu: &'a Gpu,
+    cases: &'a [Case],
+    timed: bool,
+) -> impl Iterator<Item = Result<(f64, bool)>> {
+    let mut runner = Runner { gpu, cases, timed, inputs: HashMap::new() };
+    cases.iter().map(move |case| runner.run(case).with_context(|| format!("in {:?}", case.name)))
 }
 
 pub fn run(gpu: &Gpu, cases: &[Case], json: bool) -> Result<()> {

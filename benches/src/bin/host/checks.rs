@@ -8,7 +8,7 @@ use tenspan::prelude::*;
 use tenspan::reduce::Sum;
 use tenspan_benches::{Case, median};
 
-use crate::time;
+use crate::Clock;
 
 pub fn run() -> Result<()> {
     static_shapes()?;
@@ -17,7 +17,7 @@ pub fn run() -> Result<()> {
         let mut larger: serde_json::Value = serde_json::from_str(line)?;
         larger["shape"][0] = (10 * larger["shape"][0].as_u64().context("no shape")?).into();
         let (listed, larger) = (Case::parse(line)?, Case::parse(&larger.to_string())?);
-        let (before, after) = (crate::run(&listed, false), crate::run(&larger, false));
+        let [before, after] = [&listed, &larger].map(|case| crate::run(case, Clock::Wall, false));
         ensure!(before.correct && after.correct, "{} is wrong", listed.name);
         println!("{:<36} {:>5.1}", listed.name, after.seconds / before.seconds);
     }
@@ -36,8 +36,8 @@ fn compare<R: PartialEq>(
     // Short batches take turns, so that a drift in speed meets both.
     let (mut ours_times, mut plain_times) = (vec![], vec![]);
     for _ in 0..31 {
-        ours_times.push(time(|| (0..calls).for_each(|_| drop(black_box(ours())))));
-        plain_times.push(time(|| (0..calls).for_each(|_| drop(black_box(plain())))));
+        ours_times.push(Clock::Wall.time(|| (0..calls).for_each(|_| drop(black_box(ours())))));
+        plain_times.push(Clock::Wall.time(|| (0..calls).for_each(|_| drop(black_box(plain())))));
     }
     let (ours, plain) = (each(median(ours_times)), each(median(plain_times)));
     println!("{name:<36} {ours:>9.1} ns {plain:>9.1} ns  ratio {:.2}", ours / plain);

@@ -1,20 +1,23 @@
 //! Times a case file on one host thread, beside a plain copy and the peers.
 //!
-//! `host CASES.jsonl [--json]` prints the table. `host --checks` times the listed cases at ten times
-//! their size, and indexed loops and small expressions beside plain arrays.
+//! `host CASES.jsonl [--json] [--cpu-time]` prints the table. `host --checks` times the listed cases
+//! at ten times their size, and indexed loops and small expressions beside plain arrays.
 
 mod checks;
 mod functions;
 mod ours;
+#[cfg(feature = "peers")]
 mod peers;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use cpu_time::ProcessTime;
 use tenspan::Scalar;
 use tenspan_benches::{
-    Arguments, Case, Op, Row, check, median, random_values, summary, with_dtype,
+    Arguments, Case, Distribution, Op, Row, check, median, random_values, summary, with_dtype,
+    with_float,
 };
 
 /// The bytes in the plain copy.
@@ -23,17 +26,26 @@ const COPY_BYTES: usize = 64 << 20;
 /// The libraries take this many turns on a case, since the speed of a shared machine drifts.
 const TURNS: usize = 5;
 
-/// The median time of `work` after a warm-up, from 1 run to 5 as a tenth of a second allows.
-fn time(mut work: impl FnMut()) -> f64 {
-    work();
-    let (started, mut seconds) = (Instant::now(), vec![]);
-    while seconds.is_empty() || seconds.len() < 5 && started.elapsed() < Duration::from_millis(100)
-    {
-        let start = Instant::now();
+/// What a run's time is read from.
+#[derive(Clone, Copy)]
+enum Clock {
+    Wall,
+    Cpu,
+}
+
+impl Clock {
+    /// The median time of `work` after a warm-up, from 1 run to 5 as a tenth of a second allows.
+    fn time(self, mut work: impl FnMut()) -> f64 {
         work();
-        seconds.push(start.elapsed().as_secs_f64());
+        let (started, mut seconds) = (Instant::now(), vec![]);
+        let allowed = Duration::from_millis(100);
+        while seconds.is_empty() || seconds.len() < 5 && started.elapsed() < allowed {
+            let (cpu, wall) = (matches!(self, Self::Cpu).then(ProcessTime::now), Instant::now());
+            work();
+            seconds.push(cpu.map_or_else(|| wall.elapsed(), |cpu| cpu.elapsed()).as_secs_f64());
+        }
+        median(seconds)
     }
-    median(seconds)
 }
 
 /// One library's way to run a case, from the whole input to the packed output.
@@ -46,6 +58,8 @@ struct Contender<T, U> {
 struct Timing {
     seconds: f64,
     correct: bool,
+    /// What one run allocated.
+    heap_bytes: u64,
     /// The time of the plain copy.
     copy: f64,
     best_peer: Option<(f64, &'static str)>,
@@ -53,12 +67,15 @@ struct Timing {
 
 fn race<T: Scalar, U: Scalar>(
     case: &Case,
+    clock: Clock,
     ours: fn(&Case, &[T], &mut [U]),
     peers: Vec<Contender<T, U>>,
 ) -> Timing {
-    let input = random_values::<T>(case.input_count());
+    let input = random_values::<T>(case.distribution(), case.input_count());
     let mut output = vec![U::default(); case.output_count()];
-    let (from, mut to) = (random_values::<u8>(COPY_BYTES), vec![1; COPY_BYTES]);
+    let (from, mut to) =
+        (random_values::<u8>(Distribution::Uniform, COPY_BYTES), vec![1; COPY_BYTES]);
+    let heap_bytes = allocation_counter::measure(|| ours(case, &input, &mut output)).bytes_total;
     let runs: Vec<_> = [ours].into_iter().chain(peers.iter().map(|peer| peer.run)).collect();
     let mut correct = runs.iter().map(|run| {
         output.fill(99u8.cast());
@@ -73,32 +90,47 @@ fn race<T: Scalar, U: Scalar>(
 
     let (mut copies, mut times) = (vec![], vec![vec![]; runs.len()]);
     for _ in 0..TURNS {
-        copies.push(time(|| black_box(&mut to).copy_from_slice(black_box(&from))));
+        copies.push(clock.time(|| black_box(&mut to).copy_from_slice(black_box(&from))));
         for (run, times) in runs.iter().zip(&mut times) {
-            times.push(time(|| run(case, black_box(&input), black_box(&mut output))));
+            times.push(clock.time(|| run(case, black_box(&input), black_box(&mut output))));
         }
     }
     let times: Vec<_> = times.into_iter().map(median).collect();
     let peers = times[1..].iter().zip(&peers).map(|(&seconds, peer)| (seconds, peer.name));
     let best_peer = peers.min_by(|a, b| a.0.total_cmp(&b.0));
-    Timing { seconds: times[0], correct: ours_is_correct, copy: median(copies), best_peer }
+    Timing {
+        seconds: times[0],
+        correct: ours_is_correct,
+        heap_bytes,
+        copy: median(copies),
+        best_peer,
+    }
 }
 
 /// Times a case, and with `peers` the other libraries too.
-fn run(case: &Case, peers: bool) -> Timing {
+fn run(case: &Case, clock: Clock, peers: bool) -> Timing {
     macro_rules! race {
         ($op:ident: $($ty:ty),*) => {{
-            let peers = if peers { peers::$op::<$($ty),*>(case) } else { vec![] };
-            race(case, ours::$op::<$($ty),*>, peers)
+            let peers = match peers {
+                #[cfg(feature = "peers")]
+                true => peers::$op::<$($ty),*>(case),
+                _ => vec![],
+            };
+            race(case, clock, ours::$op::<$($ty),*>, peers)
         }};
     }
-    with_dtype!(case.dtype, T => match case.op {
-        Op::Copy => race!(copy: T),
-        Op::Cast(to) => with_dtype!(to, U => race!(cast: T, U)),
-        Op::Normalise(to) => with_dtype!(to, U => race!(normalise: T, U)),
-        Op::Sum(_) => race!(sum: T),
-        Op::Max(_) => race!(max: T),
-    })
+    match case.op {
+        Op::Copy => with_dtype!(case.dtype, T => race!(copy: T)),
+        Op::Cast(to) => with_dtype!(case.dtype, T => with_dtype!(to, U => race!(cast: T, U))),
+        Op::Normalise(to) => {
+            with_dtype!(case.dtype, T => with_dtype!(to, U => race!(normalise: T, U)))
+        }
+        Op::Sum(_) => with_dtype!(case.dtype, T => race!(sum: T)),
+        Op::Max(_) => with_dtype!(case.dtype, T => race!(max: T)),
+        // The peer of these is NumPy, which `peers.py` runs.
+        Op::Var(_) => with_float!(case.dtype, T => race(case, clock, ours::var::<T>, vec![])),
+        Op::Apply(_) => with_float!(case.dtype, T => race(case, clock, ours::apply::<T>, vec![])),
+    }
 }
 
 fn main() -> Result<()> {
@@ -108,10 +140,11 @@ fn main() -> Result<()> {
     if std::env::args_os().skip(1).eq(["--checks"]) {
         return checks::run();
     }
-    let Arguments { cases, json } = Arguments::read()?;
+    let Arguments { cases, json, cpu_time } = Arguments::read()?;
+    let clock = if cpu_time { Clock::Cpu } else { Clock::Wall };
     let mut rows = vec![];
     for case in &cases {
-        let Timing { seconds, correct, copy, best_peer } = run(case, true);
+        let Timing { seconds, correct, heap_bytes, copy, best_peer } = run(case, clock, true);
         let share = |seconds| case.bytes() as f64 / seconds / (2.0 * COPY_BYTES as f64 / copy);
         let row = Row {
             name: case.name.clone(),
@@ -120,6 +153,7 @@ fn main() -> Result<()> {
             correct,
             best_peer_share: best_peer.map(|(seconds, _)| share(seconds)),
             best_peer: best_peer.map_or("", |(_, name)| name),
+            heap_bytes: Some(heap_bytes),
         };
         row.print(json);
         rows.push(row);
@@ -129,32 +163,4 @@ fn main() -> Result<()> {
     }
     ensure!(rows.iter().all(|row| row.correct), "a result is wrong");
     Ok(())
-}
-
-/// The viewed input as a tensor of rank `N`, with extents of 1 in front.
-struct Padded<const N: usize> {
-    extents: [usize; N],
-    /// In elements.
-    strides: [isize; N],
-    /// The first element, and the lowest in memory.
-    first: usize,
-    lowest: usize,
-    /// The axis of a reduction.
-    axis: Option<usize>,
-}
-
-impl<const N: usize> Padded<N> {
-    fn of(case: &Case) -> Self {
-        let (mut extents, mut strides, padding) = ([1; N], [0; N], N - case.shape.len());
-        extents[padding..].copy_from_slice(&case.view_shape());
-        strides[padding..].copy_from_slice(&case.view_strides());
-        let below =
-            extents.iter().zip(strides).map(|(&len, step)| (len - 1) as isize * step.min(0));
-        let first = case.view_offset();
-        let axis = match case.op {
-            Op::Sum(axis) | Op::Max(axis) => axis.map(|axis| axis + padding),
-            _ => None,
-        };
-        Self { extents, strides, first, lowest: first.wrapping_add_signed(below.sum()), axis }
-    }
 }

@@ -7,9 +7,37 @@ use mdarray::expr::{self, Expression};
 use mdarray::{DView, DViewMut, DenseMapping, Dyn, Rank, Shape, Strided, StridedMapping};
 use ndarray::{ArrayView, ArrayViewMut, Axis, Dim, Dimension, RemoveAxis, ShapeBuilder, Zip};
 use tenspan::{Number, Scalar};
-use tenspan_benches::Case;
+use tenspan_benches::{Case, Op};
 
-use crate::{Contender, Padded};
+use crate::Contender;
+
+/// The viewed input as a tensor of rank `N`, with extents of 1 in front.
+struct Padded<const N: usize> {
+    extents: [usize; N],
+    /// In elements.
+    strides: [isize; N],
+    /// The first element, and the lowest in memory.
+    first: usize,
+    lowest: usize,
+    /// The axis of a reduction.
+    axis: Option<usize>,
+}
+
+impl<const N: usize> Padded<N> {
+    fn of(case: &Case) -> Self {
+        let (mut extents, mut strides, padding) = ([1; N], [0; N], N - case.shape.len());
+        extents[padding..].copy_from_slice(&case.view_shape());
+        strides[padding..].copy_from_slice(&case.view_strides());
+        let below =
+            extents.iter().zip(strides).map(|(&len, step)| (len - 1) as isize * step.min(0));
+        let first = case.view_offset();
+        let axis = match case.op {
+            Op::Sum(axis) | Op::Max(axis) => axis.map(|axis| axis + padding),
+            _ => None,
+        };
+        Self { extents, strides, first, lowest: first.wrapping_add_signed(below.sum()), axis }
+    }
+}
 
 /// What a case does with one value, and for a reduction with two results.
 trait Rule<T, U> {

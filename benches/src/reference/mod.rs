@@ -1,31 +1,22 @@
-//! Inputs, and the naive loops that results are held against.
+//! The naive loops that results are held against, on all cores.
+
+mod formulas;
 
 use std::thread;
 
 use tenspan::{DType, Scalar};
 
+use crate::inputs::piece;
 use crate::{Case, Op};
 
-/// The length of one piece of `count` items for each thread.
-fn piece(count: usize) -> usize {
-    count.div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1)
-}
-
-/// Seeded values: any byte for `u8`, and floats from -64 to 320, so that a cast to `u8` saturates.
-pub fn random_values<T: Scalar>(count: usize) -> Vec<T> {
-    let mut values = vec![T::default(); count];
+/// Whether `holds` for each thread's share of `0..count`.
+fn on_threads(count: usize, holds: &(dyn Fn(std::ops::Range<usize>) -> bool + Sync)) -> bool {
+    let length = piece(count);
     thread::scope(|scope| {
-        for (piece, seed) in values.chunks_mut(piece(count)).zip(1..) {
-            scope.spawn(move || {
-                let mut random = fastrand::Rng::with_seed(seed);
-                piece.fill_with(|| match T::DTYPE {
-                    DType::U8 => random.u8(..).cast(),
-                    _ => (random.f64() * 384.0 - 64.0).cast(),
-                });
-            });
-        }
-    });
-    values
+        let spawn = |start| scope.spawn(move || holds(start..count.min(start + length)));
+        let pieces: Vec<_> = (0..count).step_by(length).map(spawn).collect();
+        pieces.into_iter().all(|piece| piece.join().expect("the reference does not panic"))
+    })
 }
 
 /// The offsets of a strided view's elements in row-major order, from element `start` on.
@@ -55,12 +46,16 @@ fn offsets(
     })
 }
 
-/// Whether `output` is the case's result for `input`, the whole row-major input.
+/// Whether `output` is the case's result for `input`, its whole input.
 ///
-/// A float sum may be off by `1e-6` of the sum of magnitudes. All else must be exact.
+/// A float sum may be off by `1e-6` of the sum of magnitudes, and a variance or a formula by what
+/// `reference/formulas.rs` allows. All else must be exact.
 pub fn check<T: Scalar, U: Scalar>(case: &Case, input: &[T], output: &[U]) -> bool {
     assert_eq!((T::DTYPE, input.len()), (case.dtype, case.input_count()));
     assert_eq!((U::DTYPE, output.len()), (case.output_dtype(), case.output_count()));
+    if matches!(case.op, Op::Var(_) | Op::Apply(_)) {
+        return formulas::check(case, &|at| input[at].cast(), &|at| output[at].cast());
+    }
     let (mut shape, mut strides) = (case.view_shape(), case.view_strides());
     let (inner_shape, inner_strides) = match case.op {
         Op::Sum(Some(at)) | Op::Max(Some(at)) => (vec![shape.remove(at)], vec![strides.remove(at)]),
@@ -82,15 +77,11 @@ pub fn check<T: Scalar, U: Scalar>(case: &Case, input: &[T], output: &[U]) -> bo
             let slack = if U::DTYPE == DType::U64 { 0.0 } else { 1e-6 * size };
             (actual.cast::<f64>() - sum).abs() <= slack
         }
+        Op::Var(_) | Op::Apply(_) => unreachable!("checked above"),
     };
-    let (length, base) = (piece(output.len()), case.view_offset() as isize);
-    thread::scope(|scope| {
-        let check = |(at, piece): (usize, _)| {
-            let offsets = offsets(base, &shape, &strides, at * length);
-            scope.spawn(move || <[U]>::iter(piece).zip(offsets).all(agrees))
-        };
-        let pieces: Vec<_> = output.chunks(length).enumerate().map(check).collect();
-        pieces.into_iter().all(|piece| piece.join().expect("the reference does not panic"))
+    on_threads(output.len(), &|range| {
+        let offsets = offsets(case.view_offset() as isize, &shape, &strides, range.start);
+        output[range].iter().zip(offsets).all(agrees)
     })
 }
 
