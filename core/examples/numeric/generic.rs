@@ -8,9 +8,8 @@ pub fn softmax<T: Float, S: Shape, L: Layout, M: Space>(
     x: View<T, S, L, M>,
 ) -> Result<Tensor<T, S, M>> {
     let x = x.cast::<T::Accumulator>();
-    let max = x.max(Keep(Last))?;
-    let powers = (x - &max).exp();
-    (powers / &powers.sum(Keep(Last))?).cast().eval()
+    let powers = (x - x.over(Last).max()).exp();
+    (powers / powers.over(Last).sum()).cast().eval()
 }
 
 /// Gives the last axis a mean of 0 and a variance of 1, then scales and shifts it.
@@ -20,11 +19,8 @@ pub fn layer_norm<T: Float, S: Shape, L: Layout, M: Space>(
     bias: View<T, S::Row, RowMajor, M>,
 ) -> Result<Tensor<T, S, M>> {
     let x = x.cast::<T::Accumulator>();
-    let mean = x.mean(Keep(Last))?;
-    let centred = x - &mean;
-    let mut scale = (centred * centred).mean(Keep(Last))?;
-    scale.update(|variance| (variance + T::Accumulator::of(1e-5)).sqrt().recip())?;
-    (centred * &scale * weight.cast() + bias.cast()).cast().eval()
+    let scale = (x.over(Last).var() + T::Accumulator::of(1e-5)).rsqrt();
+    ((x - x.over(Last).mean()) * scale * weight.cast() + bias.cast()).cast().eval()
 }
 
 /// What a classifier says of each message.
