@@ -129,9 +129,6 @@ pub(in crate::ops) struct Launch {
     pub blocks: [u32; 2],
     pub threads: u32,
     pub shared: u32,
-    /// The blocks that run together. The kernel's text says so too, so the driver is not told.
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the emulation needs it"))]
-    pub cluster: u32,
     pub header: Vec<u8>,
     pub records: Vec<u8>,
     pub pointers: Vec<(Base, isize)>,
@@ -151,7 +148,6 @@ impl Launch {
             blocks: [blocks.try_into().unwrap_or(u32::MAX), 1],
             threads: threads as u32,
             shared: 0,
-            cluster: 1,
             header: bytes_of(header).to_vec(),
             records: records.iter().flat_map(bytes_of).copied().collect(),
             pointers: operands.iter().map(|operand| (operand.base, operand.offset)).collect(),

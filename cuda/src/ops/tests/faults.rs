@@ -62,7 +62,7 @@ faults! {
 
     rows_takes_a_vector_too_few: "rows.cuh", "h * TEAM < length" => "h * TEAM + 1 < length",
         rows_less_their_sums, "wrong result";
-    rows_lacks_a_barrier: "rows.cuh", "if (WARPS > 1) __syncthreads();" => "",
+    rows_lacks_a_barrier: "rows.cuh", "if (WARPS > 1 || (is_first" => "if ((is_first",
         rows_less_their_sums, "wrong result";
     rows_writes_to_the_wrong_block: "rows.cuh", "k), me.member)" => "k), me.member / 2)",
         two_rounds_in_place, "wrong result";

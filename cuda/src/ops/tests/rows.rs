@@ -15,12 +15,14 @@ const MODES: &[&str] = &[
     "rows.cuh, ALONG true, HOLDS true, STAGED false, !VECTOR 1, TEAM 256",
     "rows.cuh, ALONG true, HOLDS true, STAGED false, !CLUSTER 1",
     "rows.cuh, HOLDS true, !NESTED 0",
-    // Short and odd rows, and those too long for registers, through shared memory.
+    // Misaligned, with an output that is aligned as the input is, or otherwise.
+    "rows.cuh, HOLDS true, !EDGES 0, !EDGES 1, !Shifted",
+    "rows.cuh, HOLDS true, EDGES 1, Shifted",
+    // Short rows, and those too long for registers, through shared memory.
     "rows.cuh, ALONG true, HOLDS true, STAGED true, TEAM 1",
-    "rows.cuh, ALONG true, HOLDS true, STAGED true, TEAM 64, OUTPUT Staged",
-    "rows.cuh, HOLDS true, STAGED true, !CLUSTER 1",
-    "rows.cuh, HOLDS false, STAGED true, VECTOR 1",
-    "rows.cuh, HOLDS false, STAGED true, !VECTOR 1, !CLUSTER 1",
+    "rows.cuh, ALONG true, HOLDS true, STAGED true, !TEAM 1, OUTPUT Staged",
+    "rows.cuh, HOLDS false, STAGED true, EDGES 0",
+    "rows.cuh, HOLDS false, STAGED true, EDGES 1, !CLUSTER 1",
     "rows.cuh, STAGED true, sm_75",
     // Read again for each round.
     "rows.cuh, ALONG true, HOLDS false, STAGED false",
@@ -76,13 +78,13 @@ cases! {
             out.update(|x| (x.cast::<f32>() * 0.031_25).softmax(reduced!()).cast())
         };
     layer_norms: over(rows).within(8e-3, 1e-3)
-        .reaching(&["rows.cuh, VECTOR 8", "rows.cuh, !CLUSTER 1", "rows.cuh, STAGED true"])
+        .reaching(&["rows.cuh, VECTOR 8, Shifted", "rows.cuh, !CLUSTER 1", "rows.cuh, STAGED true"])
         => |x: Input<bf16>, weight: Weight<f32>, bias: Weight<f32>, out: Output<bf16>| {
             let x = x.cast::<f32>();
             let (mean, variance) = (x.over(reduced!()).mean(), x.over(reduced!()).var());
             out.assign(((x - mean) / (variance + 1e-5).sqrt() * weight + bias).cast())
         };
-    variances: over(rows).within(1e-6, 0.0).reaching(&["reduce.cuh", "Finishing", "tile.cuh"])
+    variances: over(rows).within(1e-6, 0.0).reaching(&["reduce.cuh", "Finishing", "rows.cuh"])
         => |x: Input<f32>, out: Output<f32, Kept>| {
             (x + 1e6).reduce_into(tenspan::reduce::Var, reduced!(), out)
         };

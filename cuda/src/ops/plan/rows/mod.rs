@@ -119,5 +119,5 @@ pub(super) fn plan(task: &Task, axes: AxisSet, chip: &Chip) -> Option<Launch> {
     let records: Vec<_> = (0..=output).map(record).collect();
     let blocks = (lines.rows / rows).div_ceil(layout.per_block).saturating_mul(sharing.cluster);
     let launch = Launch::new(code, (blocks, threads), &loops, &records, &lines.nest.operands);
-    Some(Launch { shared: layout.bytes as u32, cluster: sharing.cluster as u32, ..launch })
+    Some(Launch { shared: layout.bytes as u32, ..launch })
 }

@@ -161,7 +161,7 @@ impl Sharing {
         };
         // Several blocks on one multiprocessor let one compute while another loads.
         let clusters = || (0..=most.ilog2()).map(|log| 1 << log);
-        (clusters().find_map(|cluster| fit(cluster, ROW_THREADS, 5)))
+        (clusters().find_map(|cluster| fit(cluster, ROW_THREADS, 4)))
             .or_else(|| clusters().find_map(|cluster| fit(cluster, 2 * ROW_THREADS, 2)))
             .or_else(|| fit(most, MOST_THREADS, 1))
     }
