@@ -90,7 +90,7 @@ pub use machine::Machine;
 pub use memory::{Host, Memory, OnHost};
 pub use ops::reduce::{Over, Reducer, reducers as reduce};
 pub use ops::space::Space;
-pub use ops::{Expr, Lazy, Operand, Parts, Threshold, concat, stack};
+pub use ops::{Expr, IntoExpr, Lazy, Operand, Parts, Threshold, concat, stack};
 pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};

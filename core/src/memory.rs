@@ -4,7 +4,9 @@ use core::alloc::Layout as Block;
 use core::fmt::Debug;
 use core::ptr::NonNull;
 
-use crate::{Error, Result};
+use crate::shape::message::Message;
+use crate::shape::rules::prove;
+use crate::{__message as message, Error, Result};
 
 /// A kind of memory: [`Host`], or one of the kinds in `tenspan-cuda`.
 ///
@@ -18,6 +20,10 @@ use crate::{Error, Result};
 pub unsafe trait Memory: Copy + Debug + Send + Sync + 'static {
     /// The word for this memory in messages.
     const NAME: &'static str;
+
+    /// Whether `allocate` can ever succeed.
+    #[doc(hidden)]
+    const ALLOCATES: bool = true;
 
     /// What a view carries to find the state of its allocation. The view holds the borrow.
     #[doc(hidden)]
@@ -45,6 +51,18 @@ pub unsafe trait Memory: Copy + Debug + Send + Sync + 'static {
         contents: Contents,
     ) -> Result<Self::Buffer>;
 }
+
+/// Fails the build of a `const` block, unless tensors can be made in the memory `M`.
+///
+/// The constant that fails is this function's, so the error spells out no expression's type.
+pub const fn require_allocator<M: Memory>() {
+    const { prove(if M::ALLOCATES { None } else { Some(NO_ALLOCATOR) }) }
+}
+
+const NO_ALLOCATOR: Message = message!(
+    "this call makes a `Tensor`, but a kernel or a build without the feature `alloc` has no \
+     allocator: use `eval_inline`, `assign`, `reduce_all`, or an `_into` call on views"
+);
 
 /// What a new allocation holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +150,7 @@ impl Drop for HostBuffer {
 // SAFETY: a buffer is a heap block of the layout asked for, which stays put until the drop.
 unsafe impl Memory for Host {
     const NAME: &'static str = "host";
+    const ALLOCATES: bool = cfg!(feature = "alloc");
     type Handle = ();
     type Buffer = HostBuffer;
 

@@ -44,7 +44,7 @@ pub struct Product<T> {
 
 /// The largest extent of a product that is inlined, where a static shape unrolls it.
 /// It is as many steps as `each_axis!` takes.
-const SMALL: usize = MAX_RANK;
+pub const SMALL: usize = MAX_RANK;
 
 /// `Space::matmul`, with its contract.
 #[cfg_attr(not(debug_assertions), inline(always))]

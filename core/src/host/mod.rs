@@ -22,6 +22,7 @@ pub(crate) use direct::count;
 pub use fold::Folder;
 use formula::Formula;
 pub use loops::Loop;
+pub use matmul::SMALL as SMALL_PRODUCT;
 use mover::Mover;
 use operand::Operand;
 use registers::Allotment;

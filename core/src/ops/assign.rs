@@ -65,7 +65,7 @@ macro_rules! destinations {
                 V::Shape: BroadcastTo<S>,
             {
                 const { prove(rules::assign(V::Shape::OUTLINE, S::OUTLINE)) };
-                const { prove(run::fits_a_program::<V::Node>()) };
+                const { run::require_room::<V::Node>() };
                 let old = crate::View::from(self.view_mut());
                 // SAFETY: `old` came from a mutable view, and goes only into an `Own` node. Nothing
                 // but an update of these same elements runs one.

@@ -8,7 +8,8 @@ use super::node::{Binary, Node, Permuted, Select, Stretched, Unary};
 use super::reduce::{
     self, IsMask, OnRows, Over, Reducer, Softmax, axis_set, reducers, reduction_rows, result_type,
 };
-use super::{Lazy, Operand, join, run};
+use super::{Lazy, Operand, index, join, matmul, run};
+use crate::memory::require_allocator;
 use crate::program::{Serial, Target};
 use crate::seal::Seal;
 use crate::shape::position::{Position, number};
@@ -108,6 +109,7 @@ macro_rules! reductions {
         {
             const { prove(reduce::rule::<Self::Shape, A::Key, P>()) };
             const { prove(run::rule::<Self::Node>()) };
+            const { require_allocator::<Self::Space>() };
             let axes = axis_set::<Self::Shape, A::Key, P>(axes);
             reduce::to_new::<reducers::$Reducer, _, Self::Shape, _>(self.into_node(), axes)
         }
@@ -193,7 +195,8 @@ pub trait Expr: Copy {
     #[inline]
     fn eval(self) -> Result<Tensor<Self::Element, Self::Shape, Self::Space>> {
         const { prove(run::rule::<Self::Node>()) };
-        run::eval(&self.into_node())
+        const { require_allocator::<Self::Space>() };
+        run::eval("eval", &self.into_node())
     }
 
     /// Runs the expression into a tensor that needs no heap.
@@ -419,6 +422,7 @@ pub trait Expr: Copy {
         };
         const { prove(run::rule::<Self::Node>()) };
         const { prove(run::rule::<B::Node>()) };
+        const { require_allocator::<Self::Space>() };
         join::two(
             number::<At<Self::Shape, B::Shape, A, P>>(axis),
             &self.into_node(),
@@ -426,6 +430,9 @@ pub trait Expr: Copy {
             Self::Shape::RANK,
         )
     }
+
+    matmul::methods! { fn(self: Self) -> Self::Element, Self::Shape, Self::Space, Self::Node = self.into_node() }
+    index::methods! { fn(self: Self) -> Self::Element, Self::Shape, Self::Space, Self::Node = self.into_node() }
 
     /// Chooses axes to reduce lazily. The reduction is then a part of an expression, and keeps
     /// those axes as [`Unit`](crate::Unit).

@@ -1,10 +1,13 @@
 //! Operations on the rows of a tensor, which are its parts along the first axis.
 
+use super::node::{Leaf, Node};
+use super::stored;
 use crate::layout::Region;
-use crate::memory::Contents;
+use crate::memory::{Contents, require_allocator};
+use crate::program::Source;
 use crate::shape::list::Head;
 use crate::shape::rules::{self, Verdict, prove};
-use crate::shape::{ConstShape, HasRank, MinRank, Outline, SameRows, SameShape, WithRows};
+use crate::shape::{ConstShape, Outline, SameRows, SameShape, WithRows};
 use crate::{
     __message as message, Element, Error, Extents, Host, Inline, Integer, IntoView, IntoViewMut,
     Layout, Memory, Result, Scalar, Shape, Space, Tensor, View, ViewMut,
@@ -46,62 +49,96 @@ unsafe fn max_runs<T: Scalar, I: Integer, M: Space>(
     unsafe { M::max_runs::<T, I>(MAX_RUNS, target, &values.region(), &ids.region()) }
 }
 
-type Gathered<'i, S, I> = WithRows<S, Head<<I as IntoView<'i>>::Shape>>;
+pub(super) fn gather<T: Element, M: Space, S: Shape, At: Shape, To: Shape, I: Integer>(
+    source: &impl Node<Element = T, Memory = M>,
+    indices: &impl Node<Element = I, Memory = M>,
+) -> Result<Tensor<T, To, M>> {
+    let operands = stored::both::<_, S, _, At>(GATHER, (source, indices), None)?;
+    let (source, indices) = (&operands[0].region, &operands[1].region);
+    let shape = To::checked(GATHER, &with_rows(source.extents, indices.extents[0]))?;
+    // SAFETY: `operands` keeps the buffers alive. The new tensor has a row like the source's for
+    // each index, and `gather` writes all of it, or it is dropped.
+    unsafe {
+        let result = Tensor::allocate(GATHER, Some(source.handle), shape, Contents::Unset)?;
+        M::gather::<I>(GATHER, &result.region(), source, indices)?;
+        Ok(result)
+    }
+}
+
+pub(super) fn gather_into<T: Element, M: Space, S: Shape, At: Shape, I: Integer>(
+    source: &impl Node<Element = T, Memory = M>,
+    indices: &impl Node<Element = I, Memory = M>,
+    out: ViewMut<T, impl Shape, impl Layout, M>,
+) -> Result<()> {
+    let operands =
+        stored::both::<_, S, _, At>(GATHER, (source, indices), Some(Source::of(out.view())))?;
+    let (source, indices) = (&operands[0].region, &operands[1].region);
+    let (left, right) = (with_rows(source.extents, indices.extents[0]), out.extents());
+    if left != right {
+        return Err(Error::ShapeMismatch { op: GATHER, left: left.into(), right: right.into() });
+    }
+    // SAFETY: the extents were checked, and a mutable view overlaps no operand.
+    unsafe { M::gather::<I>(GATHER, &out.region(), source, indices) }
+}
+
+pub(super) type Gathered<S, At> = WithRows<S, Head<At>>;
+
+/// The methods that tensors and expressions share.
+macro_rules! methods {
+    ($vis:vis fn($this:ident: $This:ty) -> $T:ty, $S:ty, $M:ty, $Node:ty = $node:expr) => {
+        /// A new tensor whose row `i` is row `indices[i]` of this one. On a GPU it waits for the
+        /// check of the indices.
+        ///
+        /// Either side may be [an expression](crate::IntoExpr). All of it is computed, so to take a
+        /// few rows of many, gather first.
+        ///
+        /// # Errors
+        ///
+        /// If an index is negative or too large, or there is no room.
+        #[inline]
+        $vis fn gather<'i, I: $crate::IntoExpr<'i, Element: $crate::Integer, Shape = At, Memory = $M>, At>(
+            $this: $This,
+            indices: I,
+        ) -> Result<Tensor<$T, $crate::ops::index::Gathered<$S, At>, $M>>
+        where
+            $M: Space,
+            $S: $crate::shape::MinRank<1>,
+            At: Shape + $crate::shape::HasRank<1>,
+        {
+            use $crate::ops::{index, stored};
+            const { require_allocator::<$M>() };
+            const { prove(stored::rule::<$Node, I::Node>()) };
+            index::gather::<$T, $M, $S, At, _, _>(&$node, &indices.into_tree())
+        }
+
+        /// As [`gather`](Self::gather), into an existing tensor. On views it needs no allocator.
+        ///
+        /// # Errors
+        ///
+        /// If an index is out of range, or run-time extents do not match. Nothing is written then.
+        #[inline]
+        $vis fn gather_into<'i, 'o, I, Out>($this: $This, indices: I, out: Out) -> Result<()>
+        where
+            $M: Space,
+            I: $crate::IntoExpr<'i, Element: $crate::Integer, Memory = $M>,
+            Out: IntoViewMut<'o, Element = $T, Memory = $M>,
+            $S: $crate::shape::MinRank<1>,
+            I::Shape: $crate::shape::HasRank<1>,
+            $crate::ops::index::Gathered<$S, I::Shape>: SameShape<Out::Shape>,
+        {
+            use $crate::ops::{index, stored};
+            const { prove(rules::same(index::Gathered::<$S, I::Shape>::OUTLINE, Out::Shape::OUTLINE)) };
+            const { prove(stored::rule::<$Node, I::Node>()) };
+            index::gather_into::<$T, $M, $S, I::Shape, _>(&$node, &indices.into_tree(), out.into_view_mut())
+        }
+    };
+}
+pub(super) use methods;
 
 macro_rules! rows {
-    ($([$($generics:tt)*] $ty:ty => $M:ty;)*) => {$(
+    ([$($generics:tt)*] $ty:ty => $M:ty) => {
         impl<T: Element, $($generics)*> $ty {
-            /// A new tensor whose row `i` is row `indices[i]` of this one. On a GPU it waits for
-            /// the check of the indices.
-            ///
-            /// # Errors
-            ///
-            /// If an index is negative or too large, or there is no room.
-            pub fn gather<'i, I: IntoView<'i, Element: Integer, Memory = $M>>(
-                &self,
-                indices: I,
-            ) -> Result<Tensor<T, Gathered<'i, S, I>, $M>>
-            where
-                $M: Space,
-                S: MinRank<1>,
-                I::Shape: HasRank<1>,
-            {
-                let (source, indices) = (self.region(), indices.into_view().region());
-                let shape = Shape::checked(GATHER, &with_rows(source.extents, indices.extents[0]))?;
-                // SAFETY: `self` keeps its buffer alive. The new tensor has a row like the source's
-                // for each index, and `gather` writes all of it, or it is dropped.
-                unsafe {
-                    let result = Tensor::allocate(GATHER, Some(source.handle), shape, Contents::Unset)?;
-                    <$M>::gather::<I::Element>(GATHER, &result.region(), &source, &indices)?;
-                    Ok(result)
-                }
-            }
-
-            /// As [`gather`](Self::gather), into an existing tensor. It works without an allocator.
-            ///
-            /// # Errors
-            ///
-            /// If an index is out of range, or run-time extents do not match. Nothing is written
-            /// then.
-            pub fn gather_into<'i, 'o, I, Out>(&self, indices: I, out: Out) -> Result<()>
-            where
-                $M: Space,
-                I: IntoView<'i, Element: Integer, Memory = $M>,
-                Out: IntoViewMut<'o, Element = T, Memory = $M>,
-                S: MinRank<1>,
-                I::Shape: HasRank<1>,
-                Gathered<'i, S, I>: SameShape<Out::Shape>,
-            {
-                const { prove(rules::same(Gathered::<S, I>::OUTLINE, Out::Shape::OUTLINE)) };
-                let (source, indices) = (self.region(), indices.into_view().region());
-                let target = out.into_view_mut().region();
-                let (left, right) = (with_rows(source.extents, indices.extents[0]), target.extents);
-                if left != right {
-                    return Err(Error::ShapeMismatch { op: GATHER, left: left.into(), right: right.into() });
-                }
-                // SAFETY: the extents were checked, and a mutable view overlaps no shared one.
-                unsafe { <$M>::gather::<I::Element>(GATHER, &target, &source, &indices) }
-            }
+            methods!(pub fn(self: &Self) -> T, S, $M, Leaf<T, $M> = Leaf::new(self.view()));
 
             /// A new tensor with the maximum over each run of adjacent rows whose ids are equal.
             /// NaN wins. On a GPU it waits for the number of runs.
@@ -119,6 +156,7 @@ macro_rules! rows {
                 S: SameRows<I::Shape>,
             {
                 const { prove(same_rows(S::OUTLINE, I::Shape::OUTLINE)) };
+                const { require_allocator::<$M>() };
                 let (Region { extents, handle, .. }, mut result) = (self.region(), None);
                 // SAFETY: `SameRows` gives the ranks, and `self` keeps its buffer alive. The new
                 // tensor has a row for each run, and `max_runs` writes all of it, or it is dropped.
@@ -165,12 +203,10 @@ macro_rules! rows {
                 Ok(count)
             }
         }
-    )*};
+    };
 }
 
-rows! {
-    [S: Shape, L: Layout, M: Memory] View<'_, T, S, L, M> => M;
-    [S: Shape, L: Layout, M: Memory] ViewMut<'_, T, S, L, M> => M;
-    [S: Shape, L: Layout, M: Memory] Tensor<T, S, M, L> => M;
-    [S: ConstShape] Inline<T, S> => Host;
-}
+rows!([S: Shape, L: Layout, M: Memory] View<'_, T, S, L, M> => M);
+rows!([S: Shape, L: Layout, M: Memory] ViewMut<'_, T, S, L, M> => M);
+rows!([S: Shape, L: Layout, M: Memory] Tensor<T, S, M, L> => M);
+rows!([S: ConstShape] Inline<T, S> => Host);

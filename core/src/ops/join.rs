@@ -5,6 +5,7 @@ use super::expr::{NodeOf, ShapeOf};
 use super::node::{Handle, Node};
 use super::run::{self, Unknown, erased};
 use crate::layout::Geometry;
+use crate::memory::require_allocator;
 use crate::program::{Source, Unwritten};
 use crate::shape::position::number;
 use crate::shape::rules::prove;
@@ -70,6 +71,7 @@ where
     ShapeOf<All::Part>: HasAxis<A::Key, P>,
 {
     const { prove(run::rule::<NodeOf<All::Part>>()) };
+    const { require_allocator::<<All::Part as Expr>::Space>() };
     let axis = number::<<ShapeOf<All::Part> as HasAxis<A::Key, P>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
     let first = nodes.clone().next().ok_or(Error::NoParts { op: CONCAT })?;
@@ -107,6 +109,7 @@ where
 {
     const OP: &str = "stack";
     const { prove(run::rule::<NodeOf<All::Part>>()) };
+    const { require_allocator::<<All::Part as Expr>::Space>() };
     let axis = number::<<ShapeOf<All::Part> as Insertion<A::Key>>::At>(axis);
     let nodes = parts.parts().iter().map(|part| part.into_node());
     let first = nodes.clone().next().ok_or(Error::NoParts { op: OP })?;
@@ -148,7 +151,7 @@ where
 }
 
 /// The checked extents of a tree of this rank, and on a device the first tensor that it reads.
-fn survey<N: Node<Memory: Space>>(
+pub(super) fn survey<N: Node<Memory: Space>>(
     node: &N,
     rank: usize,
 ) -> Result<(Extents, Option<Source<'_, Handle<N>>>)> {

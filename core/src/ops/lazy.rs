@@ -48,7 +48,8 @@ impl<T: Element, S: Shape, M: Space, N> fmt::Debug for Lazy<T, S, M, N> {
     message = "`{Self}` cannot be combined with `{T}` values in `{M}` memory",
     label = "needs the same element type and the same memory",
     note = "`cast` changes the element type, a transfer changes the memory, and an owned tensor or \
-            a mutable view is written `&x`"
+            a mutable view is written `&x`",
+    note = "for a generic `T`, a constant is written `T::of(0.5)`"
 )]
 pub trait Operand<T, M>: Copy {
     #[doc(hidden)]
@@ -98,8 +99,8 @@ impl<T: Element, M: Space> Operand<T, M> for T {
     }
 }
 
-macro_rules! expressions {
-    ($([$($generics:tt)*] $ty:ty => $M:ty, $Node:ty, |$this:ident| $node:expr;)*) => {$(
+macro_rules! expression {
+    ([$($generics:tt)*] $ty:ty => $M:ty, $Node:ty, |$this:ident| $node:expr) => {
         #[diagnostic::do_not_recommend]
         impl<'a, 'b, T: Element, $($generics)*> Operand<T, $M> for $ty {
             const SEAL: Seal = Seal;
@@ -125,14 +126,13 @@ macro_rules! expressions {
                 $node
             }
         }
-    )*};
+    };
 }
 
-expressions! {
-    [S: Shape, M: Space, N: Node<Element = T, Memory = M>] Lazy<T, S, M, N> => M, N, |self| self.node;
-    [S: Shape, L: Layout, M: Space] View<'a, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self);
-    [S: Shape, L: Layout, M: Space] &'a View<'b, T, S, L, M> => M, Leaf<'b, T, M>, |self| Leaf::new(*self);
-    [S: Shape, L: Layout, M: Space] &'a ViewMut<'b, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view());
-    [S: Shape, L: Layout, M: Space] &'a Tensor<T, S, M, L> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view());
-    [S: ConstShape] &'a Inline<T, S> => Host, Leaf<'a, T, Host>, |self| Leaf::new(self.view());
-}
+// One call for each, since an error quotes a whole call.
+expression! { [S: Shape, M: Space, N: Node<Element = T, Memory = M>] Lazy<T, S, M, N> => M, N, |self| self.node }
+expression! { [S: Shape, L: Layout, M: Space] View<'a, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self) }
+expression! { [S: Shape, L: Layout, M: Space] &'a View<'b, T, S, L, M> => M, Leaf<'b, T, M>, |self| Leaf::new(*self) }
+expression! { [S: Shape, L: Layout, M: Space] &'a ViewMut<'b, T, S, L, M> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view()) }
+expression! { [S: Shape, L: Layout, M: Space] &'a Tensor<T, S, M, L> => M, Leaf<'a, T, M>, |self| Leaf::new(self.view()) }
+expression! { [S: ConstShape] &'a Inline<T, S> => Host, Leaf<'a, T, Host>, |self| Leaf::new(self.view()) }

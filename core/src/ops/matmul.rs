@@ -1,15 +1,15 @@
 //! The matrix product.
 
-use super::node::Constant;
-use super::run;
+use super::node::{Constant, Leaf, Node};
+use super::{packed, run, stored};
 use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
-use crate::memory::Contents;
-use crate::program::{Serial, Target};
-use crate::shape::rules::{self, Verdict, prove};
-use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, SameShape, each_axis};
+use crate::memory::{Contents, require_allocator};
+use crate::program::{Serial, Source, Target};
+use crate::shape::rules::{Verdict, prove};
+use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, each_axis};
 use crate::{
-    __message as message, Error, ErrorExtents, Extents, Host, Inline, IntoView, IntoViewMut,
-    Layout, Memory, Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
+    __message as message, Error, ErrorExtents, Extents, Host, Inline, IntoView, Layout, Memory,
+    Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
 };
 
 const OP: &str = "matmul";
@@ -20,7 +20,7 @@ const fn inner_axis(rank: usize) -> usize {
 }
 
 /// Compares the computed extents, which the trait lets through.
-const fn rule(left: Outline, right: Outline) -> Verdict {
+pub(super) const fn rule(left: Outline, right: Outline) -> Verdict {
     let mut back = 1;
     while back <= left.rank() && (back == 1 || back <= right.rank()) {
         let i = left.rank() - back;
@@ -187,14 +187,18 @@ unsafe fn in_batches<T: Number, M: Space>(
     Ok(())
 }
 
-/// Writes the product to a view.
+/// Writes the product of tensors with the shapes `A` and `B` to a view.
+///
+/// # Safety
+///
+/// The regions hold `T`, and come from shared views of those shapes.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
-    left: View<T, A, impl Layout, M>,
-    right: View<T, B, impl Layout, M>,
+unsafe fn write<T: Number, M: Space, A: Shape, B: Shape>(
+    left: &Region<M::Handle>,
+    right: &Region<M::Handle>,
     out: ViewMut<T, impl Shape, impl Layout, M>,
 ) -> Result<()> {
-    let extents = product::<A, B>(left.extents(), right.extents())?;
+    let extents = product::<A, B>(left.extents, right.extents)?;
     if extents != out.extents() {
         return Err(refuse(extents, out.extents(), |op, left, right| Error::ShapeMismatch {
             op,
@@ -203,66 +207,101 @@ fn into_view<T: Number, M: Space, A: Shape, B: Shape>(
         }));
     }
     // SAFETY: a mutable view with the product's extents overlaps no shared view.
-    unsafe { multiply::<T, M>(&out.region(), &left.region(), &right.region()) }
+    unsafe { multiply::<T, M>(&out.region(), left, right) }
 }
 
-type Product<A, B> = <A as MatMul<B>>::Output;
+#[inline]
+pub(super) fn to_new<T: Number, M: Space, A: Shape, B: Shape, To: Shape>(
+    left: &impl Node<Element = T, Memory = M>,
+    right: &impl Node<Element = T, Memory = M>,
+) -> Result<Tensor<T, To, M>> {
+    let operands = stored::both::<_, A, _, B>(OP, (left, right), None)?;
+    let (left, right) = (&operands[0].region, &operands[1].region);
+    let shape = To::checked(OP, &product::<A, B>(left.extents, right.extents)?)?;
+    // SAFETY: `operands` keeps the buffers alive. The new tensor has the product's extents, and
+    // `multiply` writes all of it, or it is dropped.
+    unsafe {
+        let result = Tensor::allocate(OP, Some(left.handle), shape, Contents::Unset)?;
+        multiply::<T, M>(&result.region(), left, right)?;
+        Ok(result)
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn to_view<T: Number, M: Space, A: Shape, B: Shape>(
+    left: &impl Node<Element = T, Memory = M>,
+    right: &impl Node<Element = T, Memory = M>,
+    out: ViewMut<T, impl Shape, impl Layout, M>,
+) -> Result<()> {
+    let [left, right] =
+        stored::both::<_, A, _, B>(OP, (left, right), Some(Source::of(out.view())))?;
+    // SAFETY: these are the values of the operands.
+    unsafe { write::<T, M, A, B>(&left.region, &right.region, out) }
+}
+
+pub(super) type Product<A, B> = <A as MatMul<B>>::Output;
+
+/// The methods that tensors and expressions share.
+macro_rules! methods {
+    ($vis:vis fn($this:ident: $This:ty) -> $T:ty, $S:ty, $M:ty, $Node:ty = $node:expr) => {
+        /// The matrix product, in a new tensor. [`MatMul`](crate::shape::MatMul) lists the shapes:
+        /// they may be vectors, matrices or batches, in any layout. Either side may be
+        /// [an expression](crate::IntoExpr).
+        ///
+        /// Half floats accumulate in `f32` and are rounded once, and integers wrap.
+        ///
+        /// # Errors
+        ///
+        /// If run-time extents do not match, or there is no room.
+        #[inline]
+        $vis fn matmul<'r, B: $crate::IntoExpr<'r, Element = $T, Shape = R, Memory = $M>, R: Shape>(
+            $this: $This,
+            right: B,
+        ) -> Result<Tensor<$T, $crate::ops::matmul::Product<$S, R>, $M>>
+        where
+            $T: Number,
+            $M: Space,
+            $S: $crate::shape::MatMul<R>,
+        {
+            use $crate::ops::{matmul, stored};
+            const { prove(matmul::rule(<$S>::OUTLINE, R::OUTLINE)) };
+            const { require_allocator::<$M>() };
+            const { prove(stored::rule::<$Node, B::Node>()) };
+            matmul::to_new::<$T, $M, $S, R, _>(&$node, &right.into_tree())
+        }
+
+        /// As [`matmul`](Self::matmul), into an existing tensor. On views it needs no allocator.
+        ///
+        /// # Errors
+        ///
+        /// If run-time extents do not match. Nothing is written then.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        $vis fn matmul_into<'r, 'o, B, Out>($this: $This, right: B, out: Out) -> Result<()>
+        where
+            $T: Number,
+            $M: Space,
+            B: $crate::IntoExpr<'r, Element = $T, Memory = $M>,
+            Out: $crate::IntoViewMut<'o, Element = $T, Memory = $M>,
+            $S: $crate::shape::MatMul<B::Shape, Output: $crate::shape::SameShape<Out::Shape>>,
+        {
+            use $crate::ops::{matmul, stored};
+            use $crate::shape::rules::same;
+            const { prove(matmul::rule(<$S>::OUTLINE, B::Shape::OUTLINE)) };
+            const { prove(same(matmul::Product::<$S, B::Shape>::OUTLINE, Out::Shape::OUTLINE)) };
+            const { prove(stored::rule::<$Node, B::Node>()) };
+            matmul::to_view::<$T, $M, $S, B::Shape>(&$node, &right.into_tree(), out.into_view_mut())
+        }
+    };
+}
+pub(super) use methods;
 
 macro_rules! products {
-    ($([$($generics:tt)*] $ty:ty => $M:ty;)*) => {$(
+    ([$($generics:tt)*] $ty:ty => $M:ty) => {
         impl<T: crate::Element, $($generics)*> $ty {
-            /// The matrix product, in a new tensor. [`MatMul`] lists the shapes: they may be
-            /// vectors, matrices or batches, in any layout.
-            ///
-            /// Half floats accumulate in `f32` and are rounded once, and integers wrap.
-            ///
-            /// # Errors
-            ///
-            /// If run-time extents do not match, or there is no room.
-            #[inline]
-            pub fn matmul<'r, B: IntoView<'r, Element = T, Memory = $M>>(
-                &self,
-                right: B,
-            ) -> Result<Tensor<T, Product<S, B::Shape>, $M>>
-            where
-                T: Number,
-                $M: Space,
-                S: MatMul<B::Shape>,
-            {
-                const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
-                let (left, right) = (self.region(), right.into_view().region());
-                let extents = product::<S, B::Shape>(left.extents, right.extents)?;
-                let shape = Shape::checked(OP, &extents)?;
-                // SAFETY: `self` keeps its buffer alive. The new tensor has the product's extents,
-                // and `multiply` writes all of it, or it is dropped.
-                unsafe {
-                    let result = Tensor::allocate(OP, Some(left.handle), shape, Contents::Unset)?;
-                    multiply::<T, $M>(&result.region(), &left, &right)?;
-                    Ok(result)
-                }
-            }
-
-            /// As [`matmul`](Self::matmul), into an existing tensor. It works without an allocator.
-            ///
-            /// # Errors
-            ///
-            /// If run-time extents do not match. Nothing is written then.
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            pub fn matmul_into<'r, 'o, B, Out>(&self, right: B, out: Out) -> Result<()>
-            where
-                T: Number,
-                $M: Space,
-                B: IntoView<'r, Element = T, Memory = $M>,
-                Out: IntoViewMut<'o, Element = T, Memory = $M>,
-                S: MatMul<B::Shape, Output: SameShape<Out::Shape>>,
-            {
-                const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
-                const { prove(rules::same(Product::<S, B::Shape>::OUTLINE, Out::Shape::OUTLINE)) };
-                into_view(self.view(), right.into_view(), out.into_view_mut())
-            }
+            methods!(pub fn(self: &Self) -> T, S, $M, Leaf<T, $M> = Leaf::new(self.view()));
 
             /// As [`matmul`](Self::matmul), into a tensor that needs no heap. With constant extents
-            /// of at most 8, it compiles to straight-line code.
+            /// of at most 8, it compiles to straight-line code, and up to 256 elements to its own loops.
             ///
             /// # Errors
             ///
@@ -278,12 +317,17 @@ macro_rules! products {
                 S: MatMul<B::Shape, Output: ConstShape>,
             {
                 const { prove(rule(S::OUTLINE, B::Shape::OUTLINE)) };
+                let (left, right) = (on_host(self.view()), on_host(right.into_view()));
+                if const { packed::suits::<S, B::Shape>() } {
+                    return Ok(packed::of_views(left, right));
+                }
                 let mut result = Inline::zeros();
-                into_view::<T, Host, _, _>(on_host(self.view()), on_host(right.into_view()), result.view_mut())?;
+                // SAFETY: these are host views of those shapes.
+                unsafe { write::<T, Host, S, B::Shape>(&left.region(), &right.region(), result.view_mut()) }?;
                 Ok(result)
             }
         }
-    )*};
+    };
 }
 
 /// Spells out what `OnHost` implies.
@@ -295,9 +339,7 @@ fn on_host<T: Number, S: Shape, L: Layout, M: OnHost>(
     unsafe { View::from_region(view.region()) }
 }
 
-products! {
-    [S: Shape, L: Layout, M: Memory] View<'_, T, S, L, M> => M;
-    [S: Shape, L: Layout, M: Memory] ViewMut<'_, T, S, L, M> => M;
-    [S: Shape, L: Layout, M: Memory] Tensor<T, S, M, L> => M;
-    [S: ConstShape] Inline<T, S> => Host;
-}
+products!([S: Shape, L: Layout, M: Memory] View<'_, T, S, L, M> => M);
+products!([S: Shape, L: Layout, M: Memory] ViewMut<'_, T, S, L, M> => M);
+products!([S: Shape, L: Layout, M: Memory] Tensor<T, S, M, L> => M);
+products!([S: ConstShape] Inline<T, S> => Host);

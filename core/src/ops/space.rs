@@ -28,10 +28,12 @@ use crate::shape::Shape;
 pub unsafe trait Space: Memory {
     /// The numbers 0, 1, 2, … in row-major order, as a lazy expression that reads no memory.
     ///
+    /// Their type is that of whatever they meet: an operand, a destination or the result.
+    ///
     /// ```
     /// use tenspan::prelude::*;
     ///
-    /// let ramp = (Host::arange::<f32, _>(extents![4]) * 0.5 + 1.0).eval()?;
+    /// let ramp: Tensor<f32, _> = (Host::arange(extents![4]) * 0.5 + 1.0).eval()?;
     /// assert_eq!(ramp.as_slice(), [1.0, 1.5, 2.0, 2.5]);
     /// # Ok::<(), tenspan::Error>(())
     /// ```

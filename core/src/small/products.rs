@@ -2,10 +2,11 @@
 
 use core::borrow::Borrow;
 
-use super::scalars::{self, add, cast, pairs, wide_mul};
+use super::scalars::{self, pairs};
 use super::{AsInline, Matrix};
+use crate::ops::packed;
 use crate::shape::{ConstShape, MatMul, RankAtMost};
-use crate::{Element, Inline, Number, Shape};
+use crate::{Element, Inline, Number};
 
 impl<T: Number, S: ConstShape> Inline<T, S> {
     /// The matrix product with a matrix or a vector. Half floats accumulate in `f32`, and integers
@@ -25,45 +26,13 @@ impl<T: Number, S: ConstShape> Inline<T, S> {
         S: MatMul<R, Output = Out>,
         Out: ConstShape,
     {
-        multiply(self, right.packed().borrow())
+        packed::product::<T, R, Out>(self.as_slice(), right.packed().borrow().as_slice())
     }
 
     /// The product of the two elements at each index.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn elementwise_product(&self, other: impl AsInline<T, S>) -> Self {
         pairs(self, other.packed().borrow(), scalars::mul)
-    }
-}
-
-/// Adds up whole rows of `right`, which suits vector instructions.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn multiply<T: Number, L: ConstShape, R: ConstShape, Out: ConstShape>(
-    left: &Inline<T, L>,
-    right: &Inline<T, R>,
-) -> Inline<T, Out> {
-    let (inner, columns) = const { (extent::<R>(0), extent::<R>(1)) };
-    let mut result = Inline::<T::Accumulator, Out>::zeros();
-    let (sums, left, right) = (result.as_mut_slice(), left.as_slice(), right.as_slice());
-    for row in 0..left.len().checked_div(inner).unwrap_or(0) {
-        let (sums, factors) = (&mut sums[row * columns..], &left[row * inner..]);
-        for column in 0..columns {
-            sums[column] = wide_mul(factors[0], right[column]);
-        }
-        for at in 1..inner {
-            for column in 0..columns {
-                let term = wide_mul(factors[at], right[at * columns + column]);
-                sums[column] = add(sums[column], term);
-            }
-        }
-    }
-    cast(&result)
-}
-
-/// An axis that is missing counts as 1.
-const fn extent<S: Shape>(axis: usize) -> usize {
-    match S::OUTLINE.extent(axis) {
-        Some(extent) => extent,
-        None => 1,
     }
 }
 

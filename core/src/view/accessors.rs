@@ -191,6 +191,7 @@ macro_rules! readers {
                 &self,
                 shape: To,
             ) -> $crate::Result<$crate::Tensor<U, To, $M>> {
+                const { $crate::memory::require_allocator::<$M>() };
                 let zeroed = $crate::memory::Contents::Zeroed;
                 // SAFETY: the handle's buffer is borrowed, and the new one is zeroed.
                 unsafe { $crate::Tensor::allocate("new_zeros", Some(self.raw().handle), shape, zeroed) }

@@ -15,6 +15,11 @@ use crate::tensor::Buffer;
 /// [`Flag`], and references, tuples, arrays, vectors, options, boxes and `Arc`s of them, and structs
 /// with `#[derive(Tensors)]`. Behind a `&` or an `Arc`, a tensor can only be read. An
 /// [`Inline`](tenspan::Inline) among them is a plain value, which the capture fixes.
+#[diagnostic::on_unimplemented(
+    message = "a graph cannot hold `{Self}`",
+    note = "it holds whole device, pinned or mapped tensors; take views inside its closure",
+    note = "a struct of them needs `#[derive(Tensors)]`"
+)]
 pub trait Tensors: Walk<Held> {}
 impl<X: Walk<Held> + ?Sized> Tensors for X {}
 

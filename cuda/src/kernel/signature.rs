@@ -201,6 +201,8 @@ impl<V: ViewParameter, A: Argument<V>> Argument<Ptr<V>> for A {
 /// The parameters of a kernel: a tuple of up to 24 [`Parameter`]s.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel's signature",
+    label = "each item must be `In<..>`, `Out<..>`, `Ptr<..>`, `Size<..>`, `Flag`, or an element such as `f32`",
+    note = "for a `usize` write `Size<u64>`, and for a `bool` write `Mask`",
     note = "a signature is a tuple of up to 24 parameters, such as `(Out<f32, shape![_]>,)`"
 )]
 pub trait Signature {
@@ -228,6 +230,7 @@ pub struct Packed<'a> {
 
 macro_rules! tuples {
     ([$($P:ident $A:ident $at:tt)*] $($rest:tt)*) => {
+        #[diagnostic::do_not_recommend]
         impl<$($P: Parameter),*> Signature for ($($P,)*) {
             const DECLARED: &'static [Declared] = &[$($P::DECLARED),*];
         }

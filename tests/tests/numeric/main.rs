@@ -7,6 +7,7 @@ mod elementwise;
 mod functions;
 mod fused;
 mod generic;
+mod operands;
 mod products;
 mod reductions;
 mod rows;

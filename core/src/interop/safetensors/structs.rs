@@ -16,11 +16,20 @@ use crate::{Element, Error, Machine, Memory, Result, Shape, Space, Tensor};
 /// What [`Writer::tensors`] takes: host and device tensors and [`Inline`](crate::Inline)s, and
 /// references, tuples, arrays, vectors, options, boxes and `Arc`s of them, and structs that derive
 /// `Tensors`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be saved as tensors",
+    note = "a file takes whole host and device tensors, and a struct of them needs `#[derive(Tensors)]`"
+)]
 pub trait Save: Walk<Saver> {}
 impl<X: Walk<Saver> + ?Sized> Save for X {}
 
 /// What [`Reader::load_tensors`] makes in the memory `M`: as [`Save`], but all is owned, and the
 /// tensors are typed and row-major.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be loaded into `{M}` memory",
+    note = "a file fills owned, row-major tensors in that memory, and a struct of them needs \
+            `#[derive(Tensors)]`"
+)]
 pub trait Load<M: Memory>: Build<M> {}
 impl<M: Memory, X: Build<M>> Load<M> for X {}
 

@@ -82,6 +82,12 @@ macro_rules! readers {
             type Memory = M;
             const CENSUS: Census = Census { in_place: $in_place, ..Census::of::<T>(1) };
             const IS_COPY: bool = !$in_place;
+            const IS_VIEW: bool = !$in_place;
+
+            #[inline(always)]
+            fn region(&$this) -> &Region<M::Handle> {
+                &$source
+            }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn extents(&$this) -> Result<Extents> {

@@ -90,6 +90,8 @@ pub unsafe trait Node: Copy {
     const CENSUS: Census;
     /// Whether the values are those of the only input, unchanged.
     const IS_COPY: bool = false;
+    /// Whether it is one shared view, which `region` gives.
+    const IS_VIEW: bool = false;
     /// Whether the values are `f16`, and are those of `unrounded` once rounded. The host can then
     /// round many at a time.
     const ROUNDED: bool = false;
@@ -105,6 +107,11 @@ pub unsafe trait Node: Copy {
         axes: &AxisMap,
         to: &mut Lowering<'a, '_, Handle<Self>>,
     ) -> Lowered;
+
+    /// The elements of a node that `IS_VIEW`.
+    fn region(&self) -> &Region<Handle<Self>> {
+        unreachable!("the node is no view")
+    }
 
     /// Whether each destination of an `update` that it reads is `target`.
     fn updates_only(&self, target: &Region<Handle<Self>>) -> bool;

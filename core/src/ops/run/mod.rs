@@ -10,30 +10,41 @@ pub use erased::Expression;
 use super::node::{Handle, Node};
 use crate::host::{self, direct};
 use crate::program::{AxisSet, MAX_FOLDS, MAX_INPUTS, MAX_VALUES, Target, Unwritten, Written};
-use crate::shape::rules::Verdict;
+use crate::shape::message::Message;
+use crate::shape::rules::{Verdict, prove};
 use crate::shape::{ConstShape, MAX_RANK, each_axis};
 use crate::{
     __message as message, Element, Error, Extents, Inline, OnHost, Result, Shape, Space, Tensor,
 };
 
-/// That a tree is within the limits of a program, with room for the reduction that may end it.
-pub(super) const fn fits_a_program<N: Node>() -> Verdict {
-    let (what, count, limit) = match N::CENSUS {
-        census if census.inputs > MAX_INPUTS => (" tensors", census.inputs, MAX_INPUTS),
-        census if census.folds > MAX_FOLDS => (" reductions", census.folds, MAX_FOLDS),
-        census if census.values > MAX_VALUES - ROOT_VALUES => {
-            (" values", census.values, MAX_VALUES - ROOT_VALUES)
-        }
-        _ => return None,
-    };
-    Some(message!(
-        "this expression holds ",
-        count,
-        what,
-        ", counting each repeat, and the limit is ",
+/// What a tree may hold, with room for the reduction that may end it.
+const LIMITS: [(usize, &str); 3] =
+    [(MAX_INPUTS, " tensors"), (MAX_FOLDS, " reductions"), (MAX_VALUES - ROOT_VALUES, " values")];
+
+/// Fails the build of a `const` block, unless a tree is within the limits of a program.
+pub(super) const fn require_room<N: Node>() {
+    match N::CENSUS {
+        census if census.inputs > LIMITS[0].0 => too_large::<0>(),
+        census if census.folds > LIMITS[1].0 => too_large::<1>(),
+        census if census.values > LIMITS[2].0 => too_large::<2>(),
+        _ => {}
+    }
+}
+
+/// The compiler prints the whole name of a constant that fails, and that of a large tree takes pages.
+/// So the constant is in here, and is evaluated only by a call. Inlining would evaluate it always.
+#[inline(never)]
+const fn too_large<const LIMIT: usize>() {
+    const { prove(Some(excess(LIMITS[LIMIT]))) }
+}
+
+const fn excess((limit, what): (usize, &str)) -> Message {
+    message!(
+        "this expression holds more than ",
         limit,
-        ": `eval` a part of it first"
-    ))
+        what,
+        ", counting each repeat: `eval` a part of it first"
+    )
 }
 
 /// The most values that a reduction at the root adds.
@@ -44,7 +55,8 @@ pub(super) const fn rule<N: Node>() -> Verdict {
     if N::CENSUS.in_place {
         return Some(message!("the argument of `update`'s closure can only go into its result"));
     }
-    fits_a_program::<N>()
+    require_room::<N>();
+    None
 }
 
 /// Whether a tree with the shape `S` is computed one element at a time, with no program.
@@ -68,7 +80,7 @@ pub struct Frame {
 
 impl Frame {
     #[inline(always)]
-    fn of<S: Shape>(op: &'static str) -> Self {
+    pub fn of<S: Shape>(op: &'static str) -> Self {
         Self { op, rank: S::RANK, dropped: AxisSet::default() }
     }
 
@@ -144,14 +156,13 @@ pub fn write<'t, N: Node<Memory: Space>, S: Shape>(
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn eval<N: Node<Memory: Space>, S: Shape>(
+    op: &'static str,
     node: &N,
 ) -> Result<Tensor<N::Element, S, N::Memory>> {
     if const { !is_direct::<N, S>() } {
-        return erased::to_new(Frame::of::<S>("eval"), node);
+        return erased::to_new(Frame::of::<S>(op), node);
     }
-    Unwritten::tensor("eval", None, &node.extents()?, |target| {
-        write::<N, S>("eval", target, node, 0)
-    })
+    Unwritten::tensor(op, None, &node.extents()?, |target| write::<N, S>(op, target, node, 0))
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

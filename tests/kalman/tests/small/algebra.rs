@@ -24,9 +24,12 @@ fn agree<const M: usize, const K: usize, const N: usize>(rng: &mut Rng) {
     close(upright(a.product(b.column(0))), x * z.column(0), 1e-13);
     close(upright(a.row(0).product(b)), (x.row(0) * z).transpose(), 1e-13);
     close(a.column(0).outer(b.row(0)), x.column(0) * z.row(0), 0.0);
-    // Above 8, `matmul` may fuse its multiplications and additions.
-    let tolerance = if M.max(K).max(N) <= 8 { 0.0 } else { 1e-13 };
-    close(a.product(b), theirs(a.matmul_inline(&b).unwrap()), tolerance);
+    assert_eq!(a.product(b), a.matmul_inline(&b).unwrap());
+    let (turned, column) = (a.transposed(), b.view().index_axis(Last, N - 1));
+    assert_eq!(a.product(turned), turned.transpose().matmul_inline(a.transpose()).unwrap());
+    assert_eq!(a.product(column), a.matmul_inline(column).unwrap());
+    let flipped = column.flip(Last);
+    assert_eq!(Inline::from(flipped).product(b), flipped.matmul_inline(&b).unwrap());
 
     let near = |ours: f64, theirs: f64| assert!((ours - theirs).abs() < 1e-13, "{ours} {theirs}");
     near(a.row(0).dot(b.column(0)), x.row(0).transpose().dot(&z.column(0)));
