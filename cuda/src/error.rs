@@ -1,9 +1,13 @@
 //! What can go wrong on a GPU.
 
+#[cfg(feature = "nccl")]
+mod collective;
 mod kernel;
 
 use std::ops::Range;
 
+#[cfg(feature = "nccl")]
+pub use collective::CollectiveError;
 pub use kernel::KernelError;
 use tenspan::{Error, Place, Result};
 
@@ -112,6 +116,11 @@ pub enum CudaError {
     /// A kernel could not be compiled, loaded or launched.
     #[error(transparent)]
     Kernel(KernelError),
+
+    /// A communicator could not be made, or one of its calls failed.
+    #[cfg(feature = "nccl")]
+    #[error(transparent)]
+    Collective(CollectiveError),
 }
 
 impl CudaError {

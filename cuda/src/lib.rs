@@ -15,6 +15,8 @@
 //! ```
 
 pub mod alloc;
+#[cfg(feature = "nccl")]
+pub mod collectives;
 mod driver;
 #[cfg(test)]
 mod emulation;

@@ -22,6 +22,7 @@ mod manual {
         #[cfg(feature = "cuda")] memory "docs/memory.md"
         #[cfg(feature = "cuda")] migrating "docs/migrating.md"
         #[cfg(feature = "cuda")] deploying "docs/deploying.md"
+        #[cfg(feature = "cuda")] collectives "docs/collectives.md"
         dynamic "docs/dynamic.md"
         rust_kernels "docs/rust-kernels.md"
         #[cfg(feature = "cuda")]

@@ -28,6 +28,11 @@ calls! {
     fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
 }
 
+#[cfg(feature = "nccl")]
+calls! {
+    fn cuStreamWriteValue64_v2(stream: CUstream, address: *mut u64, value: u64, flags: u32);
+}
+
 fn is_ready(query: DriverResult) -> DriverResult<bool> {
     match query {
         Err(error) if error.code == DriverError::NOT_READY => Ok(false),
@@ -109,6 +114,19 @@ impl StreamHandle {
         let _bound = self.context.bind_to_queue()?;
         // SAFETY: the stream and the event are alive.
         unsafe { cuStreamWaitEvent(self.raw, event.raw, 0) }
+    }
+
+    /// Queues a store, which shows only after all that earlier work has written.
+    ///
+    /// # Safety
+    ///
+    /// The context is current. Until the store is done, `word` is mapped memory that the host uses
+    /// only as an atomic.
+    #[cfg(feature = "nccl")]
+    #[inline]
+    pub unsafe fn store(&self, word: *mut u64, value: u64) -> DriverResult {
+        // SAFETY: the stream is alive, and the rest is the caller's promise.
+        unsafe { cuStreamWriteValue64_v2(self.raw, word, value, 0) }
     }
 }
 

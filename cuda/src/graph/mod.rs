@@ -84,8 +84,10 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
         let op = "capture";
         Capture::forbid(op)?;
         let stream = gpu.new_stream()?;
+        // On failure the recording is dropped first: a gate's drop may wait for its end.
+        let (output, touched);
         let recording = Recording::begin(stream.handle()).during(op)?;
-        let (output, touched) = Capture::run(&stream, gpu.stream(), || work(tensors));
+        (output, touched) = Capture::run(&stream, gpu.stream(), || work(tensors));
         let output = output?;
         if Held::of(tensors) != *held {
             return Err(CudaError::Replaced { op }.into());
@@ -102,19 +104,20 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
     /// # Errors
     ///
     /// If a tensor has been replaced through [`tensors_mut`](Self::tensors_mut), until it is put back.
+    /// If the graph holds a collective, and another rank does not replay its counterpart.
     pub fn replay(&mut self) -> Result<&R> {
         let op = "replay";
         Capture::forbid(op)?;
         self.scratch.reset(&self.tensors);
         if self.scratch != self.held {
-            return Err(CudaError::Replaced { op }.into());
+            return Err(self.touched.refuse(CudaError::Replaced { op }.into()));
         }
         // SAFETY: `touched` and `gpu` keep the allocations and kernels alive. Each allocation has
         // no other owner, or is in `tensors` or `output` with the access that the work needs, and
         // `&mut self` shows that none of those is lent out. `submit` orders the stream.
         unsafe {
             let launch = |stream| self.handle.launch(stream).during(op);
-            Queue::of(&self.gpu).submit(op, self.touched.uses(), launch)?;
+            self.touched.submit(op, Queue::of(&self.gpu), launch)?;
         }
         self.replayed = true;
         Ok(&self.output)

@@ -105,6 +105,7 @@ impl<M: GpuMemory> Held for Exported<M> {
     unsafe fn hand_over(&self, op: &'static str, stream: Option<isize>) -> Result<()> {
         Capture::forbid(op)?;
         let Some((handle, record)) = self.record() else { return Ok(()) };
+        record.confirm(op)?;
         self.was_handed_over.store(true, Relaxed);
         let theirs = match stream {
             _ if M::KIND != MemoryKind::Device => return record.wait(op, self.access),

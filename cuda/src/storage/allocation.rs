@@ -11,14 +11,14 @@ use tenspan::{MemoryKind, Place, Result, Strategy};
 use super::{Capture, Gpu};
 use crate::alloc::{ALIGN, place, restated};
 use crate::error::During;
-use crate::stream::{Access, Mark, Stream, Users, lock};
+use crate::stream::{Access, Doubt, Doubts, Mark, Stream, Users, lock};
 
 /// Kernels may read whole aligned words of this size around a view, so blocks end on one.
 const WORD: usize = 16;
 
 /// What all views of one allocation share.
 pub(crate) struct Record {
-    pub(super) users: Mutex<Users<Stream>>,
+    pub(super) history: Mutex<History>,
     block: NonNull<u8>,
     bytes: usize,
     kind: MemoryKind,
@@ -26,6 +26,19 @@ pub(crate) struct Record {
     /// `None` for the stream of `gpu`, which saves counting a reference.
     stream: Option<Stream>,
     gpu: Gpu,
+}
+
+/// The work that an allocation has seen.
+pub(super) struct History {
+    pub users: Users<Stream>,
+    pub doubts: Doubts,
+}
+
+impl History {
+    #[inline]
+    fn new(writer: Option<&Stream>) -> Mutex<Self> {
+        Mutex::new(Self { users: Users::new(writer), doubts: Doubts::default() })
+    }
 }
 
 enum Origin {
@@ -76,19 +89,37 @@ impl Record {
         self.block.addr().get()..self.block.addr().get() + self.bytes
     }
 
-    /// Blocks until the work that conflicts with `access` has finished. It holds no lock meanwhile.
+    /// Blocks until the work that conflicts with `access` has finished, and then
+    /// [confirms](Self::confirm) the values. It holds no lock meanwhile.
     pub fn wait(&self, op: &'static str, access: Access) -> Result<()> {
         Capture::forbid(op)?;
+        let mut history = lock(&self.history);
         let pending: SmallVec<[Mark<Stream>; 4]> =
-            lock(&self.users).conflicts(access).filter(|mark| mark.is_pending()).cloned().collect();
-        pending.iter().try_for_each(|mark| mark.precede(None)).during(op)
+            history.users.conflicts(access).filter(|mark| mark.is_pending()).cloned().collect();
+        let doubts = history.doubts.open().clone();
+        drop(history);
+        pending.iter().try_for_each(|mark| mark.precede(None)).during(op)?;
+        doubts.confirm(op)
+    }
+
+    /// Fails if the values depend on work that went wrong, and blocks until that is known. Whatever
+    /// lets them leave the library calls this.
+    pub fn confirm(&self, op: &'static str) -> Result<()> {
+        let doubts = lock(&self.history).doubts.open().clone();
+        doubts.confirm(op)
+    }
+
+    /// Notes that the values depend on a step that may go wrong.
+    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
+    pub fn note_doubt(&self, doubt: &Doubt) {
+        lock(&self.history).doubts.add(doubt);
     }
 }
 
 impl Drop for Record {
     #[inline]
     fn drop(&mut self) {
-        let users = self.users.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let users = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).users;
         let stream = match self.origin {
             Origin::Empty => return,
             Origin::Foreign(_) => None,
@@ -197,11 +228,11 @@ impl Allocation {
             origin = Origin::Allocator;
         }
         let padding = block.addr().get().wrapping_neg() & (layout.align() - 1);
-        let users = Mutex::new(Users::new(order));
+        let history = History::new(order);
         let (stream, gpu) = ((stream != gpu.stream()).then(|| stream.clone()), gpu.clone());
         Ok(Self {
             address: block.map_addr(|address| address.saturating_add(padding)),
-            record: Some(Arc::new(Record { users, block, bytes, kind, origin, stream, gpu })),
+            record: Some(Arc::new(Record { history, block, bytes, kind, origin, stream, gpu })),
         })
     }
 
@@ -221,9 +252,9 @@ impl Allocation {
         owner: Box<dyn Send>,
     ) -> Self {
         let block = NonNull::new(address.as_ptr().wrapping_offset(span.start)).unwrap_or(address);
-        let (users, origin) = (Mutex::new(Users::new(Some(stream))), Origin::Foreign(Some(owner)));
+        let (history, origin) = (History::new(Some(stream)), Origin::Foreign(Some(owner)));
         let (stream, gpu) = ((stream != gpu.stream()).then(|| stream.clone()), gpu.clone());
-        let record = Record { users, block, bytes: span.len(), kind, origin, stream, gpu };
+        let record = Record { history, block, bytes: span.len(), kind, origin, stream, gpu };
         Self { address, record: Some(Arc::new(record)) }
     }
 

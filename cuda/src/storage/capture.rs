@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
-use tenspan::{MemoryKind, Result};
+use tenspan::{Error, MemoryKind, Result};
 
 use super::{Allocation, Handle, Queue, Record, Use};
 use crate::alloc::ALIGN;
@@ -21,6 +21,24 @@ thread_local! {
     static CURRENT: Cell<*const Capture> = const { Cell::new(std::ptr::null()) };
 }
 
+/// What has a say in each replay of a graph.
+pub(crate) trait Gate: Any + Send + Sync {
+    /// Calls `launch`, which submits the graph to `queue` with these uses, or gives an error.
+    ///
+    /// # Safety
+    ///
+    /// The allocations are alive.
+    unsafe fn pass(
+        &self,
+        queue: Queue<'_>,
+        uses: &[Use],
+        launch: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()>;
+
+    /// Learns that a replay has failed before it came to this gate.
+    fn refuse(&self, error: &Error);
+}
+
 /// The allocations that captured work touches. Each is listed once, and is kept from being freed.
 #[derive(Default)]
 pub(crate) struct Touched {
@@ -29,6 +47,8 @@ pub(crate) struct Touched {
     records: HashMap<Handle, (usize, Arc<Record>)>,
     /// What else a replay needs, by address.
     kept: HashMap<usize, Arc<dyn Any + Send + Sync>>,
+    /// In the order of their first use, each with the key of its owner.
+    gates: Vec<(usize, Box<dyn Gate>)>,
 }
 
 impl Touched {
@@ -36,6 +56,48 @@ impl Touched {
     #[inline]
     pub fn uses(&self) -> &[Use] {
         &self.uses
+    }
+
+    /// Submits a replay through the gates.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::submit`].
+    #[inline]
+    pub unsafe fn submit(
+        &self,
+        op: &'static str,
+        queue: Queue<'_>,
+        mut enqueue: impl FnMut(RawStream) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: `self` keeps the allocations alive.
+        self.pass(0, queue, &mut || unsafe { queue.submit(op, &self.uses, &mut enqueue) })
+    }
+
+    fn pass(
+        &self,
+        first: usize,
+        queue: Queue<'_>,
+        launch: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let Some((_, gate)) = self.gates.get(first) else { return launch() };
+        let mut has_passed = false;
+        let mut rest = || {
+            has_passed = true;
+            self.pass(first + 1, queue, launch)
+        };
+        // SAFETY: `self` keeps the allocations alive.
+        let outcome = unsafe { gate.pass(queue, &self.uses, &mut rest) };
+        if let (Err(error), false) = (&outcome, has_passed) {
+            self.gates[first + 1..].iter().for_each(|(_, gate)| gate.refuse(error));
+        }
+        outcome
+    }
+
+    /// Tells the gates of a replay that will not be submitted.
+    pub fn refuse(&self, error: Error) -> Error {
+        self.gates.iter().for_each(|(_, gate)| gate.refuse(&error));
+        error
     }
 
     /// # Safety
@@ -106,6 +168,30 @@ impl Capture {
         if let Some(capture) = unsafe { CURRENT.get().as_ref() } {
             capture.touched.borrow_mut().kept.insert(Arc::as_ptr(value).addr(), value.clone());
         }
+    }
+
+    /// Changes the gate that has this key in the graph that this thread is capturing, if there is
+    /// one. `make` gives the gate the first time.
+    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
+    pub fn gate<G: Gate>(key: usize, make: impl FnOnce() -> G, change: impl FnOnce(&mut G)) {
+        // SAFETY: `run`, further up this thread's stack, owns the capture.
+        let Some(capture) = (unsafe { CURRENT.get().as_ref() }) else { return };
+        let gates = &mut capture.touched.borrow_mut().gates;
+        let at = gates.iter().position(|it| it.0 == key).unwrap_or_else(|| {
+            gates.push((key, Box::new(make())));
+            gates.len() - 1
+        });
+        let gate: &mut dyn Any = &mut *gates[at].1;
+        change(gate.downcast_mut().expect("a key has one type of gate"));
+    }
+
+    /// Whether the graph that this thread is capturing has a gate that `pick` takes.
+    #[cfg(feature = "nccl")]
+    pub fn has_gate<G: Gate>(pick: impl Fn(&G) -> bool) -> bool {
+        // SAFETY: `run`, further up this thread's stack, owns the capture.
+        let Some(capture) = (unsafe { CURRENT.get().as_ref() }) else { return false };
+        let gates = &capture.touched.borrow().gates;
+        gates.iter().filter_map(|(_, gate)| (&**gate as &dyn Any).downcast_ref()).any(pick)
     }
 
     /// Uninitialised memory for captured work. The graph keeps all that its work touches, so device

@@ -186,7 +186,8 @@ impl Gpu {
     /// Blocks until every stream of this GPU is idle, and reports a fault in their work.
     pub fn synchronize(&self) -> Result<()> {
         Capture::forbid("synchronize")?;
-        self.context().synchronize().during("synchronize")
+        self.context().synchronize().during("synchronize")?;
+        Stream::confirm_all("synchronize", self.ordinal())
     }
 
     #[inline]

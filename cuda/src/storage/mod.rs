@@ -10,6 +10,8 @@ mod shelf;
 
 pub(crate) use allocation::Record;
 pub use allocation::{Allocation, Handle};
+#[cfg(feature = "nccl")]
+pub(crate) use capture::Gate;
 pub(crate) use capture::{Capture, Touched};
 pub use flag::Flag;
 pub use gpu::Gpu;

@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 use tenspan::backend::Contents;
 use tenspan::{Error, MemoryKind, Result};
 
+use super::allocation::History;
 use super::{Allocation, Capture, Gpu, Handle};
 use crate::driver::{RawStream, memory};
 use crate::error::{CudaError, During};
-use crate::stream::{Access, Stream, Users, lock};
+use crate::stream::{Access, Doubts, Stream, lock};
 
 /// An operation with at most this many uses needs no heap.
 const INLINE_USES: usize = 32;
@@ -134,12 +135,17 @@ impl<'a> Queue<'a> {
         let mut sorted = SmallVec::<[Use; INLINE_USES]>::from_slice(uses);
         sorted.sort_unstable_by_key(|it| (it.handle, Reverse(it.access)));
         sorted.dedup_by_key(|it| it.handle);
+        let mut is_doubted = false;
         for &Use { handle, access } in &sorted {
             // SAFETY: the allocation is alive.
             let Some(record) = (unsafe { handle.record() }) else { continue };
-            let users = lock(&record.users);
-            users.admit(self.stream, access).during(op)?;
-            held.push(Held { users, stream: self.stream, access });
+            let history = lock(&record.history);
+            history.users.admit(self.stream, access).during(op)?;
+            is_doubted |= !history.doubts.is_empty();
+            held.push(Held { history, stream: self.stream, access });
+        }
+        if is_doubted {
+            spread_doubts(held);
         }
         Ok(())
     }
@@ -169,7 +175,9 @@ impl<'a> Queue<'a> {
             let _bound = self.stream.context().bind_to_queue().during(op)?;
             // The record already names this stream as the writer.
             zero(self.stream.raw())?;
-            allocation.record().inspect(|it| lock(&it.users).note(self.stream, Access::Write));
+            allocation
+                .record()
+                .inspect(|it| lock(&it.history).users.note(self.stream, Access::Write));
         } else {
             // SAFETY: new pinned or mapped memory is the host's to write at once.
             unsafe { address.write_bytes(0, bytes) };
@@ -190,9 +198,19 @@ impl<'a> Queue<'a> {
     }
 }
 
+/// What an operation writes depends on all that it reads.
+#[cold]
+fn spread_doubts(held: &mut [Held<'_>]) {
+    let mut all = Doubts::default();
+    held.iter_mut().for_each(|it| all.add_all(it.history.doubts.open()));
+    for written in held.iter_mut().filter(|it| it.access == Access::Write) {
+        written.history.doubts.add_all(&all);
+    }
+}
+
 /// A locked record. It notes the use on drop, because work that failed may be partly queued.
 struct Held<'a> {
-    users: MutexGuard<'a, Users<Stream>>,
+    history: MutexGuard<'a, History>,
     stream: &'a Stream,
     access: Access,
 }
@@ -200,6 +218,6 @@ struct Held<'a> {
 impl Drop for Held<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.users.note(self.stream, self.access);
+        self.history.users.note(self.stream, self.access);
     }
 }

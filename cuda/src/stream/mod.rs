@@ -1,5 +1,6 @@
 //! Streams and events, and the rules that order work between streams.
 
+mod doubt;
 mod event;
 #[cfg(test)]
 pub(crate) mod model;
@@ -9,6 +10,7 @@ mod queue;
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use doubt::{Doubt, Doubts, Fallible};
 pub use event::Event;
 #[cfg(test)]
 pub(crate) use order::WAITS_OFF;

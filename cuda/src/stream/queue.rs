@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use tenspan::Result;
 
-use super::{Event, Timeline, forbid_capture, lock};
+use super::{Doubt, Event, Fallible, Timeline, forbid_capture, lock};
 use crate::driver::{Context, DriverResult, EventHandle, RawStream, StreamHandle};
 use crate::error::During;
 
@@ -36,6 +36,23 @@ struct Inner {
 
 /// The streams on which a pool has freed memory.
 static FREEING: Mutex<Vec<Weak<Inner>>> = Mutex::new(Vec::new());
+
+/// The latest step of a source that a stream holds. The next `synchronize` reports its failure.
+struct Unconfirmed {
+    stream: Weak<Inner>,
+    ordinal: u32,
+    source: Weak<dyn Fallible>,
+    step: u64,
+}
+
+static UNCONFIRMED: Mutex<Vec<Unconfirmed>> = Mutex::new(Vec::new());
+
+/// Confirms the steps that `pick` takes, and forgets them.
+fn confirm(op: &'static str, pick: impl Fn(&Unconfirmed) -> bool) -> Result<()> {
+    let steps: Vec<_> = lock(&UNCONFIRMED).extract_if(.., |it| pick(it)).collect();
+    let outcomes = steps.iter().filter_map(|it| Some(it.source.upgrade()?.confirm(op, it.step)));
+    outcomes.fold(Ok(()), Result::and)
+}
 
 thread_local! {
     static SCOPE: Cell<*const Stream> = const { Cell::new(std::ptr::null()) };
@@ -91,7 +108,30 @@ impl Stream {
     /// Blocks until the work queued so far has finished, and reports a fault in it.
     pub fn synchronize(&self) -> Result<()> {
         forbid_capture("synchronize")?;
-        self.finish().during("synchronize")
+        self.finish().during("synchronize")?;
+        confirm("synchronize", |it| it.stream.as_ptr() == Arc::as_ptr(&self.0))
+    }
+
+    /// Has the next `synchronize` of this stream, or of its GPU, confirm a step that is queued here.
+    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
+    pub(crate) fn note_doubt(&self, Doubt { source, step }: &Doubt) {
+        let mut steps = lock(&UNCONFIRMED);
+        let is_same = |it: &&mut Unconfirmed| {
+            it.stream.as_ptr() == Arc::as_ptr(&self.0)
+                && std::ptr::addr_eq(it.source.as_ptr(), Arc::as_ptr(source))
+        };
+        if let Some(known) = steps.iter_mut().find(is_same) {
+            known.step = *step;
+            return;
+        }
+        steps.retain(|it| it.source.upgrade().is_some_and(|source| !source.is_confirmed(it.step)));
+        let (stream, source) = (Arc::downgrade(&self.0), Arc::downgrade(source));
+        steps.push(Unconfirmed { stream, ordinal: self.ordinal(), source, step: *step });
+    }
+
+    /// Confirms the steps on all streams of a GPU.
+    pub(crate) fn confirm_all(op: &'static str, ordinal: u32) -> Result<()> {
+        confirm(op, |it| it.ordinal == ordinal)
     }
 
     /// Whether the work queued so far has finished.

@@ -7,7 +7,7 @@ mod create;
 mod dynamic;
 mod foreign;
 #[cfg(test)]
-mod races;
+pub(crate) mod races;
 mod views;
 
 pub use buffer::Buffer;

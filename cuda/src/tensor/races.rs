@@ -21,7 +21,7 @@ calls! {
 }
 
 /// Stands for a slow kernel: nothing queued after it starts for a while.
-fn stall(stream: &Stream) {
+pub(crate) fn stall(stream: &Stream) {
     extern "C" fn sleep(_: *mut c_void) {
         std::thread::sleep(Duration::from_millis(30));
     }

@@ -159,6 +159,7 @@ pub(crate) unsafe fn lend<R>(
     // SAFETY: the allocation is alive.
     let Some(record) = (unsafe { usage.handle.record() }) else { return Ok(enqueue()) };
     record.gpu().expect_ordinal(op, stream.ordinal())?;
+    record.confirm(op)?;
     // SAFETY: the allocation is alive.
     let order = || unsafe { Queue { gpu: record.gpu(), stream }.submit(op, &[usage], |_| Ok(())) };
     order()?;

@@ -16,6 +16,7 @@ pub(crate) struct Component {
     pub variable: &'static str,
     pub file: &'static str,
     /// How the name of a library starts that this one loads by name, and that lies beside it.
+    /// It is empty if there is none.
     pub companion: &'static str,
 }
 
@@ -25,6 +26,24 @@ impl Component {
     pub fn load<T>(
         &self,
         bind: impl Fn(Library) -> Result<(T, Version), libloading::Error>,
+    ) -> Result<T, String> {
+        self.search(bind, |&version, driver| match *MAJORS.start() {
+            oldest if version.major < oldest => {
+                Some(format!("is from CUDA {version}, and the oldest that works is {oldest}.0"))
+            }
+            _ if driver.is_some_and(|driver| driver.major < version.major) => {
+                Some(format!("is from CUDA {version}, which needs a newer driver"))
+            }
+            _ => None,
+        })
+    }
+
+    /// As [`Self::load`], with any kind of version. `flaw` gets it beside the driver's, and says
+    /// what rules the file out.
+    pub fn search<T, V>(
+        &self,
+        bind: impl Fn(Library) -> Result<(T, V), libloading::Error>,
+        flaw: impl Fn(&V, Option<Version>) -> Option<String>,
     ) -> Result<T, String> {
         let driver = crate::driver::version().ok().filter(|&it| it != 0).map(Version::from_number);
         let candidates = match std::env::var_os(self.variable).filter(|file| !file.is_empty()) {
@@ -36,15 +55,10 @@ impl Component {
             let companions = major.map(|major| self.companions(&file, major));
             // SAFETY: the initialisers of these libraries ask nothing of the process.
             let bound = unsafe { Library::new(&file) }.and_then(&bind);
-            let (file, oldest) = (file.display(), *MAJORS.start());
+            let file = file.display();
             reasons.push(match bound {
-                Ok((_, version)) if version.major < oldest => {
-                    format!(
-                        "{file} is from CUDA {version}, and the oldest that works is {oldest}.0"
-                    )
-                }
-                Ok((_, version)) if driver.is_some_and(|driver| driver.major < version.major) => {
-                    format!("{file} is from CUDA {version}, which needs a newer driver")
+                Ok((_, version)) if let Some(flaw) = flaw(&version, driver) => {
+                    format!("{file} {flaw}")
                 }
                 Ok((functions, _)) => {
                     // Like the library, they stay loaded.
@@ -72,6 +86,9 @@ impl Component {
             let installed = folders.iter().map(|folder| folder.join(&name));
             files.push((PathBuf::from(&name), None));
             files.extend(installed.filter(|file| file.is_file()).map(|file| (file, Some(major))));
+            if !self.file.contains('*') {
+                break;
+            }
         }
         files.extend(self.file.strip_suffix(".*").map(|unversioned| (unversioned.into(), None)));
         files
@@ -80,7 +97,8 @@ impl Component {
     /// The loader does not look in the folder of `file`, but it finds what is loaded already.
     fn companions(&self, file: &Path, major: u32) -> Vec<Library> {
         let start = self.companion.replace('*', &major.to_string());
-        let beside = file.parent().and_then(|folder| folder.read_dir().ok());
+        let beside =
+            file.parent().filter(|_| !start.is_empty()).and_then(|folder| folder.read_dir().ok());
         (beside.into_iter().flatten().flatten())
             .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
             // SAFETY: the initialisers of these libraries ask nothing of the process.

@@ -31,7 +31,12 @@ pub(super) unsafe fn copy(op: &'static str, near: &Side, far: &Side, way: Way) -
     let _bound = queue.stream.context().bind().during(op)?;
     // SAFETY: the allocation is alive.
     unsafe { queue.submit(op, &uses, |_| Ok(())) }?;
-    let finish = |queued: Result<()>| queued.and(queue.stream.finish().during(op));
+    // SAFETY: the allocation is alive.
+    let read = unsafe { near.handle.record() }.filter(|_| way == Way::Down);
+    let finish = |queued: Result<()>| {
+        queued.and(queue.stream.finish().during(op))?;
+        read.map_or(Ok(()), |record| record.confirm(op))
+    };
 
     if let Some(mut lanes) = Ring::lanes(queue.gpu, near) {
         // SAFETY: the stream is ordered after the other users of `near`, the driver can pack it,

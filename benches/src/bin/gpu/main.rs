@@ -6,6 +6,7 @@
 mod allocation;
 mod baseline;
 mod cases;
+mod collectives;
 mod latency;
 mod launch;
 mod transfers;
@@ -24,6 +25,7 @@ const MODES: &[(&str, Mode)] = &[
     ("--first-use", latency::first_use),
     ("--launch", launch::run),
     ("--views", views::run),
+    ("--collectives", collectives::run),
 ];
 
 fn main() -> Result<()> {
