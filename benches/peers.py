@@ -22,7 +22,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 Case = dict[str, Any]
 Work = Callable[[], Any]
-# From the input, and any weight and bias, to the result.
+# From the input, and any weight and bias or indices, to the result.
 Compute = Callable[..., Any]
 DTYPES = {
     "u8": "uint8",
@@ -41,6 +41,8 @@ ACCUMULATORS = {
 LAYOUT_OPS = ("copy", "cast", "normalise", "sum", "max")
 # The operations on standard normal floats, and how many vectors each takes after its input.
 FORMULAS = {"softmax": 0, "layer_norm": 2, "rms_norm": 1, "gelu": 0, "var": 0}
+ALGORITHMS = ("cumsum", "sort", "argsort", "top_k", "take", "scatter_add", "compress", "pad")
+NORMAL = (*FORMULAS, *ALGORITHMS)
 EPSILON = 1e-5
 GPU_PEERS = ["torch", "compile", "jax", "cupy"]
 
@@ -62,6 +64,64 @@ def view_shape(case: Case) -> list[int]:
 
 def input_shapes(case: Case) -> list[list[int]]:
     return [case["shape"], *[view_shape(case)[-1:]] * FORMULAS.get(case["op"], 0)]
+
+
+def index_limit(case: Case) -> int | None:
+    """The number of rows that a case's indices choose from, if it has indices."""
+    limit = {"take": view_shape(case)[0], "scatter_add": case.get("rows")}.get(case["op"])
+    return limit and min(limit, case.get("distinct", limit))
+
+
+def torch_algorithm(case: Case, x: Any, *indices: Any) -> Any:
+    import torch
+
+    op, axis = case["op"], case.get("axis")
+    if op == "cumsum":
+        return x.cumsum(axis, dtype=getattr(torch, ACCUMULATORS[case["dtype"]]))
+    if op == "sort":
+        return x.sort(axis).values
+    if op == "argsort":
+        return x.argsort(dim=axis, stable=True)
+    if op == "top_k":
+        return tuple(x.topk(case["k"]))
+    if op == "take":
+        return x.index_select(0, *indices)
+    if op == "scatter_add":
+        return x.new_zeros((case["rows"], *x.shape[1:])).index_add_(0, *indices, x)
+    if op == "compress":
+        return x[x > 0]
+    planes = x.reshape(-1, *x.shape[-2:])
+    return torch.nn.functional.pad(planes, [case["width"]] * 4, mode="reflect")
+
+
+def array_algorithm(case: Case, xp: Any, x: Any, *indices: Any) -> Any:
+    op, axis, is_jax = case["op"], case.get("axis"), xp.__name__ == "jax.numpy"
+    if op == "cumsum":
+        return xp.cumsum(x, axis, dtype=ACCUMULATORS[case["dtype"]])
+    if op == "sort":
+        return xp.sort(x, axis)
+    if op == "argsort":
+        return xp.argsort(x, axis, **({"stable": True} if is_jax else {"kind": "stable"}))
+    if op == "top_k" and is_jax:
+        values, positions = import_module("jax.lax").top_k(x, case["k"])
+        return values, positions.astype("int64")
+    if op == "top_k":
+        chosen = xp.argpartition(x, -case["k"], -1)[..., -case["k"] :]
+        values = xp.take_along_axis(x, chosen, -1)
+        falling = xp.argsort(values, -1)[..., ::-1]
+        return tuple(xp.take_along_axis(it, falling, -1) for it in (values, chosen))
+    if op == "take":
+        return x.take(*indices, axis=0)
+    if op == "scatter_add":
+        sums = xp.zeros((case["rows"], *x.shape[1:]), x.dtype)
+        if is_jax:
+            return sums.at[indices[0]].add(x)
+        xp.add.at(sums, *indices, x)
+        return sums
+    if op == "compress":
+        return x[x > 0]
+    widths = [(0, 0)] * (x.ndim - 2) + [(case["width"],) * 2] * 2
+    return xp.pad(x, widths, "reflect")
 
 
 def torch_view(case: Case) -> Compute:
@@ -88,6 +148,8 @@ def with_torch(case: Case) -> Compute:
 
     def compute(x: Any, *vectors: Any) -> Any:
         x = view(x)
+        if op in ALGORITHMS:
+            return torch_algorithm(case, x, *vectors)
         if op == "sum":
             return x.sum(axis, dtype=accumulator).contiguous()
         if op == "max":
@@ -146,6 +208,8 @@ def with_arrays(case: Case, arrays: str, special: str, convert: Compute) -> Comp
 
     def compute(x: Any, *vectors: Any) -> Any:
         x = x[parts].transpose(axes)
+        if op in ALGORITHMS:
+            return array_algorithm(case, xp, x, *vectors)
         if op == "sum":
             return x.sum(axis, dtype=accumulator)
         if op == "max":
@@ -160,6 +224,10 @@ def with_arrays(case: Case, arrays: str, special: str, convert: Compute) -> Comp
         return convert(x, to, True)
 
     return compute
+
+
+def outputs(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
 
 
 def astype(x: Any, dtype: str, copy: bool) -> Any:
@@ -188,11 +256,16 @@ class Host:
         random = self.numpy.random.default_rng(1)
         inputs = [
             random.standard_normal(shape, "float32")
-            if case["op"] in FORMULAS
+            if case["op"] in NORMAL and case["dtype"] != "u8"
             else random.random(shape, "float32") * 255
             for shape in input_shapes(case)
         ]
-        return [x.astype(DTYPES[case["dtype"]]) for x in inputs]
+        inputs = [x.astype(DTYPES[case["dtype"]]) for x in inputs]
+        if limit := index_limit(case):
+            return [*inputs, random.integers(limit, size=view_shape(case)[0])]
+        if distinct := case.get("distinct"):
+            return [random.choice(inputs[0].ravel()[:distinct], case["shape"])]
+        return inputs
 
     def work(self, peer: str, case: Case, inputs: list[Any]) -> Work | None:
         compute = with_arrays(case, peer, "scipy.special", astype)
@@ -238,14 +311,21 @@ class Gpu:
         torch, device = self.torch, self.device
         inputs = [
             torch.randn(shape, device=device)
-            if case["op"] in FORMULAS
+            if case["op"] in NORMAL and case["dtype"] != "u8"
             else torch.rand(shape, device=device) * 255
             for shape in input_shapes(case)
         ]
-        return [x.to(getattr(torch, DTYPES[case["dtype"]])) for x in inputs]
+        inputs = [x.to(getattr(torch, DTYPES[case["dtype"]])) for x in inputs]
+        if limit := index_limit(case):
+            return [*inputs, torch.randint(limit, view_shape(case)[:1], device=device)]
+        if distinct := case.get("distinct"):
+            return [inputs[0].take(torch.randint(distinct, case["shape"], device=device))]
+        return inputs
 
     def work(self, peer: str, case: Case, inputs: list[Any]) -> Work | None:
-        """None if the peer lacks the case's type."""
+        """None if the peer lacks the case's type, or cannot compile a result of unknown length."""
+        if case["op"] == "compress" and peer in ("compile", "jax"):
+            return None
         if peer == "torch":
             compute = with_torch(case)
         elif peer == "compile":
@@ -278,8 +358,9 @@ class Gpu:
             start = time.perf_counter()
             for _ in range(calls):
                 result = work()
-            if hasattr(result, "block_until_ready"):
-                result.block_until_ready()
+            for output in outputs(result):
+                if hasattr(output, "block_until_ready"):
+                    output.block_until_ready()
             self.torch.cuda.synchronize()
             return (time.perf_counter() - start) / calls
 
@@ -304,11 +385,11 @@ def measure(
     for peer in peers:
         try:
             if work := machine.work(peer, case, inputs):
-                moved = read + work().nbytes
+                moved = read + sum(output.nbytes for output in outputs(work()))
                 row["seconds"][peer] = machine.seconds(work)
                 row["shares"][peer] = moved / row["seconds"][peer] / bandwidth
         # A peer that runs out of memory or fails to compile should not cost the others' figures.
-        except (RuntimeError, MemoryError) as error:
+        except (RuntimeError, MemoryError, TypeError, ValueError) as error:
             print(f"{case['name']:<36} {peer} failed: {error}", file=sys.stderr)
     return row
 
@@ -341,11 +422,8 @@ def main() -> None:
     print(f"{machine.title}; copy {bandwidth / 1e9:.0f} GB/s", file=sys.stderr)
     for case in cases:
         name, op = case["name"], case["op"]
-        if op not in (*LAYOUT_OPS, *FORMULAS):
-            print(
-                f'{name:<36} not run: the op "{op}" is not implemented', file=sys.stderr
-            )
-            continue
+        if op not in (*LAYOUT_OPS, *NORMAL):
+            parser.error(f'there is no op "{op}"')
         row = measure(machine, peers, case, bandwidth)
         machine.release()
         shares = "  ".join(

@@ -1,5 +1,6 @@
 //! Case files: one JSON object a line.
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use crate::Distribution;
 pub const EPSILON: f64 = 1e-5;
 /// A weight or a bias starts at a multiple of this many elements, as a tensor of its own would.
 const PARAMETER_ALIGN: usize = 256;
+/// The most rows of a scatter, and the widest margin.
+const LARGE: usize = 1 << 30;
 
 /// What a case does with its viewed input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,29 @@ pub enum Op {
     Var(Option<usize>),
     /// Computes a formula of floats, whose result has their type and shape.
     Apply(Formula),
+    /// Scans, sorts or indexes.
+    Run(Algorithm),
+}
+
+/// An operation that is no formula. Indices are uniform, and they and positions are `i64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    /// The inclusive running sum along this axis, in the accumulator type.
+    Cumsum(usize),
+    /// Sorts along this axis, in ascending order.
+    Sort(usize),
+    /// The positions of that sort, which is stable.
+    Argsort(usize),
+    /// So many greatest values along the last axis, and their positions.
+    TopK(usize),
+    /// As many random rows as there are.
+    Take,
+    /// Adds each row to a random one of so many zeroed rows.
+    ScatterAdd(usize),
+    /// The values above 0.
+    Compress,
+    /// Reflects so many elements on both sides of the last two axes.
+    Pad(usize),
 }
 
 /// A formula that is computed in the accumulator type.
@@ -45,16 +71,6 @@ pub enum Formula {
     RmsNorm,
     /// The exact form, with `erf`.
     Gelu,
-}
-
-/// One line of a case file.
-#[derive(Clone, Debug)]
-pub enum Entry {
-    /// A case to run.
-    Case(Case),
-    /// A case whose operation the programs do not have.
-    #[expect(missing_docs, reason = "the line's keys")]
-    Unknown { name: String, op: String },
 }
 
 /// A resolved slice of one axis: the indices `first + i * step` for `i` in `0..len`.
@@ -106,16 +122,8 @@ pub struct Case {
     pub permute: Vec<usize>,
     /// What is done with the view.
     pub op: Op,
-}
-
-const OPS: [&str; 10] =
-    ["copy", "cast", "normalise", "sum", "max", "var", "softmax", "layer_norm", "rms_norm", "gelu"];
-
-/// The keys that every line has, whatever its operation.
-#[derive(Deserialize)]
-struct Heading {
-    name: String,
-    op: String,
+    /// The most different indices of an algorithm, or values if it has no indices.
+    pub distinct: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -129,6 +137,10 @@ struct Line {
     op: String,
     to: Option<String>,
     axis: Option<i64>,
+    k: Option<usize>,
+    rows: Option<usize>,
+    width: Option<usize>,
+    distinct: Option<NonZero<usize>>,
 }
 
 fn dtype(name: &str) -> Result<DType> {
@@ -145,16 +157,6 @@ fn axis(axis: i64, rank: usize) -> Result<usize> {
     Ok(axis.rem_euclid(signed) as usize)
 }
 
-impl Entry {
-    fn parse(line: &str) -> Result<Self> {
-        let Heading { name, op } = serde_json::from_str(line)?;
-        match OPS.contains(&op.as_str()) {
-            true => Case::parse(line).map(Self::Case),
-            false => Ok(Self::Unknown { name, op }),
-        }
-    }
-}
-
 impl Case {
     /// Parses and checks one line.
     pub fn parse(line: &str) -> Result<Self> {
@@ -167,7 +169,7 @@ impl Case {
 
         let slice = line.slice.unwrap_or_default();
         ensure!(slice.len() <= rank, "{} slices for shape {shape:?}", slice.len());
-        let slice = (0..rank)
+        let slice: Vec<_> = (0..rank)
             .map(|at| Slice::resolve(slice.get(at).copied().unwrap_or_default(), shape[at]))
             .collect::<Result<_>>()?;
         let permute: Vec<_> = match line.permute {
@@ -180,6 +182,12 @@ impl Case {
         );
         let along = line.axis.map(|at| axis(at, rank)).transpose()?;
         let to = || dtype(line.to.as_deref().context("the key `to` is missing")?);
+        let one_axis = || along.context("the key `axis` is missing");
+        let number = |key: &str, value: Option<usize>, allowed: std::ops::RangeInclusive<usize>| {
+            let value = value.with_context(|| format!("the key `{key}` is missing"))?;
+            ensure!(allowed.contains(&value), "`{key}` is {value}, and not in {allowed:?}");
+            Ok(value)
+        };
         let op = match line.op.as_str() {
             "copy" => Op::Copy,
             "cast" => Op::Cast(to()?),
@@ -187,25 +195,44 @@ impl Case {
             "sum" => Op::Sum(along),
             "max" => Op::Max(along),
             "var" => Op::Var(along),
-            "softmax" => Op::Apply(Formula::Softmax(along.context("the key `axis` is missing")?)),
+            "softmax" => Op::Apply(Formula::Softmax(one_axis()?)),
             "layer_norm" | "rms_norm" if along.is_some_and(|axis| axis != rank - 1) => {
                 bail!("{} works on the last axis", line.op)
             }
             "layer_norm" => Op::Apply(Formula::LayerNorm),
             "rms_norm" => Op::Apply(Formula::RmsNorm),
             "gelu" => Op::Apply(Formula::Gelu),
-            other => bail!("the op {other:?} is not one of {}", OPS.join(", ")),
+            "cumsum" => Op::Run(Algorithm::Cumsum(one_axis()?)),
+            "sort" => Op::Run(Algorithm::Sort(one_axis()?)),
+            "argsort" => Op::Run(Algorithm::Argsort(one_axis()?)),
+            "top_k" => {
+                Op::Run(Algorithm::TopK(number("k", line.k, 1..=slice[permute[rank - 1]].len)?))
+            }
+            "take" => Op::Run(Algorithm::Take),
+            "scatter_add" => Op::Run(Algorithm::ScatterAdd(number("rows", line.rows, 1..=LARGE)?)),
+            "compress" => Op::Run(Algorithm::Compress),
+            "pad" if rank < 2 => bail!("pad works on two axes"),
+            "pad" => Op::Run(Algorithm::Pad(number("width", line.width, 0..=LARGE)?)),
+            other => bail!("there is no op {other:?}"),
         };
         let dtype = dtype(&line.dtype)?;
         let needs_floats = matches!(op, Op::Var(_) | Op::Apply(_));
         ensure!(dtype.is_float() || !needs_floats, "{} needs floats, not {dtype}", line.op);
-        Ok(Self { name: line.name, dtype, shape, slice, permute, op })
+        Ok(Self {
+            name: line.name,
+            dtype,
+            shape,
+            slice,
+            permute,
+            op,
+            distinct: line.distinct.map(NonZero::get),
+        })
     }
 
     /// How the input's values are drawn.
     pub fn distribution(&self) -> Distribution {
         match self.op {
-            Op::Var(_) | Op::Apply(_) => Distribution::Normal,
+            Op::Var(_) | Op::Apply(_) | Op::Run(_) if self.dtype.is_float() => Distribution::Normal,
             _ => Distribution::Uniform,
         }
     }
@@ -264,7 +291,12 @@ impl Case {
                 Some(axis) => drop(shape.remove(axis)),
                 None => shape.clear(),
             },
-            Op::Copy | Op::Cast(_) | Op::Normalise(_) | Op::Apply(_) => {}
+            Op::Run(Algorithm::TopK(k)) => shape[self.shape.len() - 1] = k,
+            Op::Run(Algorithm::ScatterAdd(rows)) => shape[0] = rows,
+            Op::Run(Algorithm::Pad(width)) => {
+                shape.iter_mut().rev().take(2).for_each(|it| *it += 2 * width)
+            }
+            Op::Copy | Op::Cast(_) | Op::Normalise(_) | Op::Apply(_) | Op::Run(_) => {}
         }
         shape
     }
@@ -279,7 +311,7 @@ impl Case {
         match self.op {
             Op::Cast(to) | Op::Normalise(to) => to,
             Op::Sum(_) | Op::Var(_) => self.accumulator(),
-            Op::Copy | Op::Max(_) | Op::Apply(_) => self.dtype,
+            Op::Copy | Op::Max(_) | Op::Apply(_) | Op::Run(_) => self.dtype,
         }
     }
 
@@ -297,12 +329,12 @@ impl Case {
 }
 
 /// Reads a whole case file. An error names its line.
-pub fn read_cases(path: &Path) -> Result<Vec<Entry>> {
+pub fn read_cases(path: &Path) -> Result<Vec<Case>> {
     let name = path.display();
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
     let lines = lines.filter(|(line, _)| !line.trim().is_empty());
-    lines.map(|(line, at)| Entry::parse(line).with_context(|| format!("{name}:{at}"))).collect()
+    lines.map(|(line, at)| Case::parse(line).with_context(|| format!("{name}:{at}"))).collect()
 }
 
 #[cfg(test)]
@@ -339,14 +371,6 @@ mod tests {
     }
 
     #[test]
-    fn an_unknown_op_may_have_keys_of_its_own() {
-        let line = r#"{"name": "a", "dtype": "f32", "shape": [9], "op": "top_k", "k": 2}"#;
-        assert!(matches!(Entry::parse(line), Ok(Entry::Unknown { op, .. }) if op == "top_k"));
-        let error = Entry::parse(&line.replace("top_k", "gelu")).unwrap_err();
-        assert!(error.to_string().contains("unknown field `k`"));
-    }
-
-    #[test]
     fn bad_lines_are_explained() {
         for (rest, message) in [
             (r#""shape": [2, 2], "op": "copy", "permute": [0, 0]"#, "no permutation"),
@@ -354,6 +378,8 @@ mod tests {
             (r#""shape": [2], "op": "cast""#, "`to` is missing"),
             (r#""shape": [2], "op": "softmax""#, "`axis` is missing"),
             (r#""shape": [2, 2], "op": "rms_norm", "axis": 0"#, "on the last axis"),
+            (r#""shape": [2], "op": "top_k", "k": 3"#, "`k` is 3, and not in 1..=2"),
+            (r#""shape": [2], "op": "shuffle""#, "there is no op"),
             (r#""shape": [2], "op": "gelu""#, "gelu needs floats, not u8"),
             (r#""shape": [4294967296, 4294967296], "op": "copy""#, "overflows"),
         ] {

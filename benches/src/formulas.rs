@@ -11,8 +11,8 @@ use tenspan::{Memory, Reducer, Result};
 use crate::{Case, EPSILON, Formula};
 
 /// Every case has this rank, with extents of 1 in front.
-const RANK: usize = 6;
-type Full = shape![_, _, _, _, _, _];
+pub(crate) const RANK: usize = 6;
+pub(crate) type Full = shape![_, _, _, _, _, _];
 /// A case's whole input.
 pub type Input<'a, T, M> = View<'a, T, shape![_], RowMajor, M>;
 /// A case's packed output.

@@ -1,15 +1,16 @@
 //! What the host and GPU benchmarks share: case files, inputs, a naive reference and the report.
 
+pub mod algorithms;
 mod case;
 pub mod formulas;
 mod inputs;
 mod reference;
 mod report;
 
-pub use case::{Case, EPSILON, Entry, Formula, Op, Slice, read_cases};
+pub use case::{Algorithm, Case, EPSILON, Formula, Op, Slice, read_cases};
 pub use inputs::{Distribution, random_values};
 pub use reference::check;
-pub use report::{Arguments, Row, median, runnable, summary};
+pub use report::{Arguments, Row, median, summary};
 
 /// Runs `$body` with `$T` as the type of a case's `dtype` or `to`.
 #[macro_export]

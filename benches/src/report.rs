@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use crate::{Case, Entry, read_cases};
+use crate::{Case, read_cases};
 
 /// The command line `CASES.jsonl [--json] [--cpu-time]`.
 pub struct Arguments {
@@ -31,20 +31,8 @@ impl Arguments {
                 _ => path = Some(PathBuf::from(argument)),
             }
         }
-        Ok(Self { cases: runnable(read_cases(&path.context(USAGE)?)?), json, cpu_time })
+        Ok(Self { cases: read_cases(&path.context(USAGE)?)?, json, cpu_time })
     }
-}
-
-/// The cases that can run. Each of the others gets a line on the standard error.
-pub fn runnable(entries: Vec<Entry>) -> Vec<Case> {
-    let case = |entry| match entry {
-        Entry::Case(case) => Some(case),
-        Entry::Unknown { name, op } => {
-            eprintln!("{name:<36} not run: the op {op:?} is not implemented");
-            None
-        }
-    };
-    entries.into_iter().filter_map(case).collect()
 }
 
 /// The measurement of one case.

@@ -20,6 +20,7 @@
 //! | slice, permute, reshape and index | [`View`] and [`ViewMut`], whose methods are under [`Span`] |
 //! | compute and reduce | [`Expr`] |
 //! | multiply, invert and solve small matrices | [`small`] |
+//! | scan, sort, index and pad | [`Scanning`], [`Sorting`], [`Taking`], [`Rearranging`] and their kin |
 //! | write shapes, and rules about them | [`shape!`], [`extents!`], [`dim!`] and [`mod@shape`] |
 //! | hold structs | [`trait@Element`] |
 //! | make tensors in any memory | [`Machine`] |
@@ -88,9 +89,13 @@ pub use layout::{
 };
 pub use machine::Machine;
 pub use memory::{Host, Memory, OnHost};
-pub use ops::reduce::{Over, Reducer, reducers as reduce};
+pub use ops::reduce::{Cumulative, Over, Reducer, SegmentReducer, reducers as reduce};
 pub use ops::space::Space;
+pub use ops::{Compressing, Generating, Rearranging, Scanning, Searching, Segmenting, Taking};
+#[cfg(feature = "alloc")]
+pub use ops::{Counting, Order, Sorting};
 pub use ops::{Expr, IntoExpr, Lazy, Operand, Parts, Threshold, concat, stack};
+pub use ops::{Margin, Margins, Pad, Scan, Side};
 pub use place::{MemoryKind, Place, Role, Strategy};
 pub use shape::{Axis, Const, Dim, Extents, Keep, Last, MAX_RANK, Shape, Unit};
 pub use tensor::{Inline, Tensor};
@@ -107,6 +112,12 @@ pub mod prelude {
         Machine, Mask, Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Threshold,
         Unit, View, ViewMut, axes, bf16, dim, extents, f16, shape, shape_assert,
     };
+    pub use crate::{
+        Compressing as _, Generating as _, Rearranging as _, Scanning as _, Searching as _,
+        Segmenting as _, Taking as _,
+    };
+    #[cfg(feature = "alloc")]
+    pub use crate::{Counting as _, Sorting as _};
 }
 
 /// The interface between tenspan's own crates. It is not part of the public API.
@@ -122,9 +133,10 @@ pub mod backend {
     pub use crate::machine::Sealed as SealedMachine;
     pub use crate::memory::Contents;
     pub use crate::ops::map::{Function, FunctionRow};
-    pub use crate::ops::reduce::{MINIMUM_OF_U64, SUM, twins};
+    pub use crate::ops::reduce::{SUM, twins};
     pub use crate::program::{
-        AxisMap, AxisSet, Id, Input, Job, Op, Source, Stages, Target, Twin, ValueSet, Work,
+        Algorithm, AxisMap, AxisSet, Bounds, Id, Input, Job, Lookup, Op, Request, Source, Stages,
+        Target, Twin, ValueSet, Work,
     };
     pub use crate::shape::message::{Message, Part, repeated};
     pub use crate::view::format::values as write_values;

@@ -16,6 +16,7 @@ mod manual {
         shapes "docs/shapes.md"
         small "docs/small.md"
         numerics "docs/numerics.md"
+        algorithms "docs/algorithms.md"
         functions "docs/functions.md"
         #[cfg(all(feature = "cuda", feature = "interop"))]
         interop "docs/interop.md"

@@ -8,7 +8,7 @@ use super::{offsets, on_threads};
 use crate::{Case, EPSILON, Formula, Op, with_float};
 
 /// The value at an offset in elements.
-type Values<'a> = &'a (dyn Fn(usize) -> f64 + Sync);
+pub(crate) type Values<'a> = &'a (dyn Fn(usize) -> f64 + Sync);
 
 /// How far a result may lie from the exact one: the last place of its type, plus a share of the
 /// size of the terms that it was computed from.

@@ -1,5 +1,6 @@
 //! The naive loops that results are held against, on all cores.
 
+pub(crate) mod algorithms;
 mod formulas;
 
 use std::thread;
@@ -77,7 +78,7 @@ pub fn check<T: Scalar, U: Scalar>(case: &Case, input: &[T], output: &[U]) -> bo
             let slack = if U::DTYPE == DType::U64 { 0.0 } else { 1e-6 * size };
             (actual.cast::<f64>() - sum).abs() <= slack
         }
-        Op::Var(_) | Op::Apply(_) => unreachable!("checked above"),
+        Op::Var(_) | Op::Apply(_) | Op::Run(_) => unreachable!("checked elsewhere"),
     };
     on_threads(output.len(), &|range| {
         let offsets = offsets(case.view_offset() as isize, &shape, &strides, range.start);

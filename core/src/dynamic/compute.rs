@@ -4,9 +4,12 @@ use super::{Access, DynTensor, DynView, Dynamic, Owned, Writable};
 use crate::element::Element;
 use crate::layout::Region;
 use crate::memory::Contents;
+use crate::ops::delivery::Existing;
+use crate::ops::index::ROWS;
 use crate::ops::map::Convert;
 use crate::ops::node::{Constant, Leaf, Unary};
 use crate::ops::run::{self, Unknown};
+use crate::ops::take::take_stored;
 use crate::program::{Serial, Source, Target};
 use crate::shape::{Extents, MAX_RANK};
 use crate::{DType, Error, Memory, Result, Space, dispatch};
@@ -70,7 +73,8 @@ impl<A: Access, M: Space> Dynamic<A, M> {
         unsafe {
             let rows = self.allocate(op, self.dtype(), &shape, Contents::Unset)?;
             dispatch!(indices.dtype(), I: Integer => {
-                M::gather::<I>(op, &rows.region, &self.region, &indices.region)?
+                let operands = [Source::new(self.region), Source::new(indices.region)];
+                take_stored::<I, M, _>(op, operands, ROWS, Existing(Target::new(rows.region)))?
             })
             .or(Err(Error::UnsupportedDType {
                 op,

@@ -98,6 +98,14 @@ pub enum Error {
     #[error("{op}: index {index} is out of range for axis {axis} of shape {shape}")]
     Index { op: &'static str, index: i128, axis: usize, shape: ErrorExtents },
 
+    /// The offsets of segments do not rise.
+    #[error("{op}: the offset {offset} is less than the one before it")]
+    FallingOffset { op: &'static str, offset: usize },
+
+    /// There are more values than the operation can sort together.
+    #[error("{op}: {len} values are more than the limit of {limit}")]
+    TooLong { op: &'static str, len: usize, limit: usize },
+
     /// A reduction with no identity met no element.
     #[error("{op}: shape {shape} has no element to choose from on the reduced axes")]
     EmptyReduction { op: &'static str, shape: ErrorExtents },

@@ -1,11 +1,11 @@
 //! The host's loops.
 
+pub mod algorithms;
 pub mod direct;
 mod fold;
 mod formula;
 #[cfg(feature = "alloc")]
 mod gemm;
-mod index;
 pub mod loops;
 mod matmul;
 mod mover;
@@ -28,9 +28,9 @@ use operand::Operand;
 use registers::Allotment;
 pub use tiled::MAX_ELEMENT;
 
-use crate::element::{Integer, Number, Scalar};
+use crate::element::Number;
 use crate::layout::Region;
-use crate::program::{AxisSet, FUSED_INPUTS, Id, Input, Job, Source, Target, Work};
+use crate::program::{AxisSet, FUSED_INPUTS, Id, Input, Job, Request, Source, Target, Work};
 use crate::{Host, MAX_RANK, Result, Space};
 
 /// Whether the target has caches to tile for, and a stack with room for a tile.
@@ -152,23 +152,9 @@ unsafe impl Space for Host {
         unsafe { matmul::matmul::<T>(op, target, left, right) }
     }
 
-    unsafe fn gather<I: Integer>(
-        op: &'static str,
-        target: &Region<()>,
-        source: &Region<()>,
-        indices: &Region<()>,
-    ) -> Result<()> {
-        // SAFETY: the contracts are the same.
-        unsafe { index::gather::<I>(op, target, source, indices) }
-    }
-
-    unsafe fn max_runs<T: Scalar, I: Integer>(
-        _: &'static str,
-        target: &mut dyn FnMut(usize) -> Result<Region<()>>,
-        values: &Region<()>,
-        ids: &Region<()>,
-    ) -> Result<()> {
-        // SAFETY: the contracts are the same.
-        unsafe { index::max_runs::<T, I>(target, values, ids) }
+    #[inline]
+    fn perform(request: &Request<'_, ()>) -> Result<()> {
+        // SAFETY: a request for the host has the loop for its algorithm and its types.
+        unsafe { request.host.expect("it is for the host")(request) }
     }
 }

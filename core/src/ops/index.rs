@@ -1,25 +1,23 @@
 //! Operations on the rows of a tensor, which are its parts along the first axis.
 
+use super::delivery::{Delivery, Existing, New};
 use super::node::{Leaf, Node};
+use super::reduce::reducers::Max;
+use super::segments::Runs;
 use super::stored;
-use crate::layout::Region;
-use crate::memory::{Contents, require_allocator};
-use crate::program::Source;
+use super::take::take_stored;
+use crate::memory::require_allocator;
+use crate::program::{Lookup, Source};
 use crate::shape::list::Head;
 use crate::shape::rules::{self, Verdict, prove};
 use crate::shape::{ConstShape, Outline, SameRows, SameShape, WithRows};
 use crate::{
-    __message as message, Element, Error, Extents, Host, Inline, Integer, IntoView, IntoViewMut,
-    Layout, Memory, Result, Scalar, Shape, Space, Tensor, View, ViewMut,
+    __message as message, Element, Error, Host, Inline, Integer, IntoView, IntoViewMut, Layout,
+    Memory, Result, Scalar, Shape, Space, Tensor, View, ViewMut,
 };
 
 const GATHER: &str = "gather";
 const MAX_RUNS: &str = "max_runs";
-
-fn with_rows(mut extents: Extents, rows: usize) -> Extents {
-    extents[0] = rows;
-    extents
-}
 
 /// Compares the computed extents, which the trait lets through.
 const fn same_rows(values: Outline, ids: Outline) -> Verdict {
@@ -31,54 +29,27 @@ const fn same_rows(values: Outline, ids: Outline) -> Verdict {
     }
 }
 
-/// Runs `Space::max_runs`, if there is one id for each row.
-///
+/// How `gather` reads: rows of the first axis, with the indices checked before anything is written.
+pub const ROWS: (Lookup, bool) = (Lookup { axis: 0, is_elementwise: false }, true);
+
 /// # Safety
 ///
-/// `values` has an axis, `ids` has one, and `target` is as `Space::max_runs` wants it.
-unsafe fn max_runs<T: Scalar, I: Integer, M: Space>(
-    values: View<T, impl Shape, impl Layout, M>,
-    ids: View<I, impl Shape, impl Layout, M>,
-    target: &mut dyn FnMut(usize) -> Result<Region<M::Handle>>,
-) -> Result<()> {
-    let (left, right) = (values.extents(), ids.extents());
-    if left[0] != right[0] {
-        return Err(Error::ShapeMismatch { op: MAX_RUNS, left: left.into(), right: right.into() });
-    }
-    // SAFETY: the extents were checked, and the rest is the caller's promise.
-    unsafe { M::max_runs::<T, I>(MAX_RUNS, target, &values.region(), &ids.region()) }
-}
-
-pub(super) fn gather<T: Element, M: Space, S: Shape, At: Shape, To: Shape, I: Integer>(
+/// `S` has an axis, `At` has just one, and the delivery is of `T`.
+pub(super) unsafe fn gather<
+    T: Element,
+    M: Space,
+    S: Shape,
+    At: Shape,
+    I: Integer,
+    D: Delivery<M>,
+>(
     source: &impl Node<Element = T, Memory = M>,
     indices: &impl Node<Element = I, Memory = M>,
-) -> Result<Tensor<T, To, M>> {
-    let operands = stored::both::<_, S, _, At>(GATHER, (source, indices), None)?;
-    let (source, indices) = (&operands[0].region, &operands[1].region);
-    let shape = To::checked(GATHER, &with_rows(source.extents, indices.extents[0]))?;
-    // SAFETY: `operands` keeps the buffers alive. The new tensor has a row like the source's for
-    // each index, and `gather` writes all of it, or it is dropped.
-    unsafe {
-        let result = Tensor::allocate(GATHER, Some(source.handle), shape, Contents::Unset)?;
-        M::gather::<I>(GATHER, &result.region(), source, indices)?;
-        Ok(result)
-    }
-}
-
-pub(super) fn gather_into<T: Element, M: Space, S: Shape, At: Shape, I: Integer>(
-    source: &impl Node<Element = T, Memory = M>,
-    indices: &impl Node<Element = I, Memory = M>,
-    out: ViewMut<T, impl Shape, impl Layout, M>,
-) -> Result<()> {
-    let operands =
-        stored::both::<_, S, _, At>(GATHER, (source, indices), Some(Source::of(out.view())))?;
-    let (source, indices) = (&operands[0].region, &operands[1].region);
-    let (left, right) = (with_rows(source.extents, indices.extents[0]), out.extents());
-    if left != right {
-        return Err(Error::ShapeMismatch { op: GATHER, left: left.into(), right: right.into() });
-    }
-    // SAFETY: the extents were checked, and a mutable view overlaps no operand.
-    unsafe { M::gather::<I>(GATHER, &out.region(), source, indices) }
+    to: D,
+) -> Result<D::Output> {
+    let [source, indices] = stored::both::<_, S, _, At>(GATHER, (source, indices), to.like())?;
+    // SAFETY: the caller's promise.
+    unsafe { take_stored::<I, M, D>(GATHER, [source.source(), indices.source()], ROWS, to) }
 }
 
 pub(super) type Gathered<S, At> = WithRows<S, Head<At>>;
@@ -87,7 +58,7 @@ pub(super) type Gathered<S, At> = WithRows<S, Head<At>>;
 macro_rules! methods {
     ($vis:vis fn($this:ident: $This:ty) -> $T:ty, $S:ty, $M:ty, $Node:ty = $node:expr) => {
         /// A new tensor whose row `i` is row `indices[i]` of this one. On a GPU it waits for the
-        /// check of the indices.
+        /// check of the indices, but in a graph it reports a bad one as `take` does.
         ///
         /// Either side may be [an expression](crate::IntoExpr). All of it is computed, so to take a
         /// few rows of many, gather first.
@@ -108,7 +79,9 @@ macro_rules! methods {
             use $crate::ops::{index, stored};
             const { require_allocator::<$M>() };
             const { prove(stored::rule::<$Node, I::Node>()) };
-            index::gather::<$T, $M, $S, At, _, _>(&$node, &indices.into_tree())
+            let (source, indices, to) = ($node, indices.into_tree(), $crate::ops::delivery::New::TENSOR);
+            // SAFETY: the signature gives the element type and the ranks.
+            unsafe { index::gather::<$T, $M, $S, At, _, _>(&source, &indices, to) }
         }
 
         /// As [`gather`](Self::gather), into an existing tensor. On views it needs no allocator.
@@ -129,7 +102,9 @@ macro_rules! methods {
             use $crate::ops::{index, stored};
             const { prove(rules::same(index::Gathered::<$S, I::Shape>::OUTLINE, Out::Shape::OUTLINE)) };
             const { prove(stored::rule::<$Node, I::Node>()) };
-            index::gather_into::<$T, $M, $S, I::Shape, _>(&$node, &indices.into_tree(), out.into_view_mut())
+            let (source, indices, to) = ($node, indices.into_tree(), $crate::ops::delivery::Existing::new(out));
+            // SAFETY: the signature gives the element type and the ranks.
+            unsafe { index::gather::<$T, $M, $S, I::Shape, _, _>(&source, &indices, to) }
         }
     };
 }
@@ -157,17 +132,12 @@ macro_rules! rows {
             {
                 const { prove(same_rows(S::OUTLINE, I::Shape::OUTLINE)) };
                 const { require_allocator::<$M>() };
-                let (Region { extents, handle, .. }, mut result) = (self.region(), None);
-                // SAFETY: `SameRows` gives the ranks, and `self` keeps its buffer alive. The new
-                // tensor has a row for each run, and `max_runs` writes all of it, or it is dropped.
+                let (values, ids) = (Source::of(self.view()), Source::of(ids.into_view()));
+                // SAFETY: the signature gives the element types and the ranks.
                 unsafe {
-                    max_runs(self.view(), ids.into_view(), &mut |runs| {
-                        let shape = Shape::checked(MAX_RUNS, &with_rows(extents, runs))?;
-                        let new = Tensor::allocate(MAX_RUNS, Some(handle), shape, Contents::Unset)?;
-                        Ok(result.insert(new).region())
-                    })?;
+                    let runs = Runs::new::<Max, T, I::Element>(MAX_RUNS, values, 0, ids)?;
+                    runs.deliver(runs.count()?, New::TENSOR)
                 }
-                Ok(result.expect("a back end asks for the target once"))
             }
 
             /// As [`max_runs`](Self::max_runs), into the first rows of an existing tensor. It gives
@@ -188,19 +158,17 @@ macro_rules! rows {
             {
                 const { prove(same_rows(S::OUTLINE, I::Shape::OUTLINE)) };
                 const { prove(rules::same(WithRows::<S, usize>::OUTLINE, Out::Shape::OUTLINE)) };
-                let (mut out, mut count) = (out.into_view_mut().region(), 0);
-                let mut target = |runs| {
-                    let (left, right) = (with_rows(self.extents(), runs), out.extents);
-                    if runs > right[0] || left[1..] != right[1..] {
+                let (values, ids) = (Source::of(self.view()), Source::of(ids.into_view()));
+                // SAFETY: the signature gives the element types and the ranks, and `out` is a view.
+                unsafe {
+                    let (runs, out) = (Runs::<$M>::new::<Max, T, I::Element>(MAX_RUNS, values, 0, ids)?, Existing::new(out));
+                    let count = runs.count()?;
+                    let (left, right) = (runs.extents(count), out.0.extents);
+                    if count > right[0] || left[1..] != right[1..] {
                         return Err(Error::ShapeMismatch { op: MAX_RUNS, left: left.into(), right: right.into() });
                     }
-                    (count, out.extents) = (runs, left);
-                    Ok(out)
-                };
-                // SAFETY: `SameRows` gives the ranks. The target is the first rows of a mutable
-                // view, which overlaps no shared one.
-                unsafe { max_runs(self.view(), ids.into_view(), &mut target) }?;
-                Ok(count)
+                    runs.write_uncounted(&out.0).map(|()| count)
+                }
             }
         }
     };

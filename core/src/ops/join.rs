@@ -1,9 +1,10 @@
 //! Joining tensors into a new one.
 
 use super::Expr;
+use super::argument::Argument;
 use super::expr::{NodeOf, ShapeOf};
 use super::node::{Handle, Node};
-use super::run::{self, Unknown, erased};
+use super::run::{self, Unknown};
 use crate::layout::Geometry;
 use crate::memory::require_allocator;
 use crate::program::{Source, Unwritten};
@@ -151,14 +152,14 @@ where
 }
 
 /// The checked extents of a tree of this rank, and on a device the first tensor that it reads.
-pub(super) fn survey<N: Node<Memory: Space>>(
+fn survey<N: Node<Memory: Space>>(
     node: &N,
     rank: usize,
 ) -> Result<(Extents, Option<Source<'_, Handle<N>>>)> {
     if const { N::Memory::HOST.is_some() } {
         return Ok((node.extents()?, None));
     }
-    erased::checked(node, rank, |program| Ok((*program.extents(), program.first())))
+    Argument(node, rank).survey()
 }
 
 /// The extents of `left` and then `right` along `axis`. A sum that saturates cannot be allocated.

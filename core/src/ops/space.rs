@@ -6,10 +6,10 @@ use super::Lazy;
 use super::map::Convert;
 use super::node::{Counter, Unary};
 use crate::Result;
-use crate::element::{Integer, Number, Scalar};
+use crate::element::Number;
 use crate::layout::Region;
 use crate::memory::Memory;
-use crate::program::{Job, Source, Target};
+use crate::program::{Job, Request, Source, Target};
 use crate::shape::Shape;
 
 /// Memory in which expressions run: [`Host`](crate::Host), or `tenspan_cuda::Device`.
@@ -86,39 +86,9 @@ pub unsafe trait Space: Memory {
         right: &Region<Self::Handle>,
     ) -> Result<()>;
 
-    /// Copies row `indices[i]` of `source` to row `i` of `target`, for elements of any type.
-    ///
-    /// The first index that is negative or too large gives [`Error::Index`](crate::Error::Index)
-    /// with axis 0 and the source's shape, even if the rows are empty. Nothing is written then.
-    ///
-    /// # Safety
-    ///
-    /// `indices` is `[n]` of `I`, `source` is `[rows, rest..]`, and `target` is `[n, rest..]` of
-    /// the source's element type and overlaps neither.
+    /// Runs an algorithm, and writes what that lists.
     #[doc(hidden)]
-    unsafe fn gather<I: Integer>(
-        op: &'static str,
-        target: &Region<Self::Handle>,
-        source: &Region<Self::Handle>,
-        indices: &Region<Self::Handle>,
-    ) -> Result<()>;
-
-    /// Takes the maximum over each run of adjacent rows whose ids are equal. NaN wins.
-    ///
-    /// It counts the runs, calls `target` once with the count, even if that is zero, and then
-    /// writes the region that it is given.
-    ///
-    /// # Safety
-    ///
-    /// `ids` is `[n]` of `I`, and `values` is `[n, rest..]` of `T`. `target` gives
-    /// `[runs, rest..]` of `T`, which overlaps neither and outlives this call.
-    #[doc(hidden)]
-    unsafe fn max_runs<T: Scalar, I: Integer>(
-        op: &'static str,
-        target: &mut dyn FnMut(usize) -> Result<Region<Self::Handle>>,
-        values: &Region<Self::Handle>,
-        ids: &Region<Self::Handle>,
-    ) -> Result<()>;
+    fn perform(request: &Request<'_, Self::Handle>) -> Result<()>;
 
     /// The handle of all of this memory, if it is the host's own.
     #[doc(hidden)]

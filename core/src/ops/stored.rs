@@ -2,9 +2,10 @@
 
 use core::marker::PhantomData;
 
-use super::join::survey;
+use super::argument::Argument;
 use super::node::{Handle, Leaf, Node};
-use super::run::{self, Frame, erased};
+use super::packing::Packing;
+use super::run;
 use super::{Expr, Lazy};
 use crate::layout::Region;
 use crate::memory::require_allocator;
@@ -83,8 +84,8 @@ pub(super) const fn rule<A: Node, B: Node>() -> Verdict {
 pub(super) struct Stored<'a, M: Memory> {
     /// It has the invariants of a shared view for as long as this value lives.
     pub region: Region<M::Handle>,
-    _temporary: Option<M::Buffer>,
-    _node: PhantomData<&'a ()>,
+    pub _temporary: Option<M::Buffer>,
+    pub _node: PhantomData<&'a ()>,
 }
 
 impl<'a, M: Space> Stored<'a, M> {
@@ -101,13 +102,14 @@ impl<'a, M: Space> Stored<'a, M> {
             let (region, buffer) = run::eval::<N, S>(op, node)?.into_parts();
             (region, Some(buffer))
         } else {
-            erased::to_memory::<N::Element, S, M>(Frame::of::<S>(op), node, other)?
+            let stored = Self::of(op, Argument(node, S::RANK), Packing::Any, other)?;
+            return S::checked(op, &stored.region.extents).map(|_| stored);
         };
         Ok(Self { region, _temporary: temporary, _node: PhantomData })
     }
 
     #[inline(always)]
-    fn source(&self) -> Source<'_, M::Handle> {
+    pub fn source(&self) -> Source<'_, M::Handle> {
         // SAFETY: the invariant of `region`.
         unsafe { Source::new(self.region) }
     }
@@ -129,7 +131,7 @@ pub(super) fn both<
 ) -> Result<[Stored<'a, A::Memory>; 2]> {
     let other = match const { A::IS_VIEW || A::Memory::HOST.is_some() } {
         true => None,
-        false => survey(right, SB::RANK)?.1.or(out),
+        false => Argument(right, SB::RANK).survey()?.1.or(out),
     };
     let left = Stored::new::<A, SA>(op, left, other)?;
     let right = Stored::new::<B, SB>(op, right, Some(left.source()))?;

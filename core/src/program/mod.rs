@@ -3,6 +3,7 @@
 //! A value is a function of the result's index. An input is read there, and a fold at an index
 //! combines its argument at every index that differs only on the fold's axes.
 
+mod algorithm;
 mod axes;
 mod buffers;
 mod job;
@@ -11,6 +12,8 @@ mod set;
 
 use core::mem::MaybeUninit;
 
+pub use algorithm::{Algorithm, Bounds, HostLoop, Lookup, Request};
+pub(crate) use algorithm::{Routine, on_host, same_off_axis};
 pub use axes::{AxisMap, AxisSet};
 pub use buffers::{Source, Target};
 pub(crate) use buffers::{Unwritten, Written};
@@ -65,6 +68,11 @@ pub enum Op {
     Cast,
     /// A mask, the value where it is true, and the value where it is false, of any element type.
     Select,
+    /// One half of the random bits for a position and a key, which are `u64`.
+    Philox {
+        /// Which half.
+        is_high: bool,
+    },
     /// A user's closure of so many arguments, which only the host runs.
     Closure(u8),
     /// One argument, combined by the program's stage with this number.
@@ -119,6 +127,7 @@ impl Value {
             Op::Cast | Op::Fold(_) => 1,
             Op::Apply(function) => function.row().arguments,
             Op::Closure(count) => count.into(),
+            Op::Philox { .. } => 2,
             Op::Select => 3,
         }]
     }

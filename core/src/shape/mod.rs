@@ -39,5 +39,5 @@ pub use outline::Outline;
 pub use permute::{Permutation, Permute, Transposed};
 pub use rank::{HasRank, HasRoom, MinRank, RankAtMost, SameRank};
 pub use reduce::{KeepAxes, Reduce};
-pub use relation::{Broadcast, BroadcastTo, Concat, IntoShape, SameDim, SameShape};
+pub use relation::{Broadcast, BroadcastTo, Concat, IntoShape, SameDim, SameOffAxis, SameShape};
 pub use tuple::{IndexOf, Shape};

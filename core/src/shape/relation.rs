@@ -276,3 +276,22 @@ where
     >;
     type At = X;
 }
+
+/// Two shapes that have the axis `A`, and are the same on every other.
+#[diagnostic::on_unimplemented(
+    message = "the shapes `{Self}` and `{S}` may differ only on the axis `{A}`",
+    label = "both need that axis, and all their other axes must be the same",
+    note = "a name meets a constant only after `try_into_shape`"
+)]
+pub trait SameOffAxis<S, A, P = ()>: List {
+    #[doc(hidden)]
+    const SEAL: Seal;
+    #[doc(hidden)]
+    type At: Position;
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Concat<R, A, P>, R, A, P> SameOffAxis<R, A, P> for L {
+    const SEAL: Seal = Seal;
+    type At = L::At;
+}

@@ -1,31 +1,21 @@
-//! One operation with its addresses and constants, and the cache that makes a repeat cheap.
+//! One operation with its addresses and constants.
 
-use std::collections::HashMap;
-use std::ffi::c_void;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
 
-use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 use tenspan::backend::{ByteStrides, Id, Input, Job, Op, Region, Twin, Work, bytes_of};
 use tenspan::{DType, Extents, Result, Scalar};
 
 use super::formula::{CONSTANT_ALIGN, Formula, Step, Type};
-use super::plan::{Base, Chip, Code, Kind, Launch, PHASES, Placement, Plan, Task};
-use crate::driver::RawStream;
-use crate::error::During;
-use crate::kernel::{Function, Module};
-use crate::storage::{Gpu, Handle, Queue, Use};
-use crate::stream::lock;
-
-/// The plans that a GPU keeps. Making one again takes microseconds, and no compiler.
-const KEPT_PLANS: usize = 4096;
+use super::plan::{Kind, PHASES, Placement, Task};
+use super::ready::Ready;
+use crate::storage::{Handle, Queue, Use};
 
 /// An operation that is being put together: first its formula, then its target.
 pub(super) struct Call {
     task: Task,
     addresses: SmallVec<[*const u8; 4]>,
-    uses: SmallVec<[Use; 6]>,
+    uses: SmallVec<[Use; 8]>,
     constants: SmallVec<[u8; 64]>,
     /// The bytes of each array or struct that this call moves.
     window: Range<usize>,
@@ -161,6 +151,7 @@ impl Call {
                 Op::Apply(function) => Step::Apply(function),
                 Op::Cast => Step::Cast,
                 Op::Select => Step::Select,
+                Op::Philox { is_high } => Step::Philox { is_high },
                 Op::Closure(_) => unreachable!("only the host takes a closure"),
             };
             numbers[id.index()] = self.formula().push(step, ty, &args);
@@ -173,7 +164,7 @@ impl Call {
     /// # Safety
     ///
     /// The allocations are alive, and borrowed as they are used. Each input is readable at every
-    /// index, as is each address that the formula loads. `target` has these extents or is reduced
+    /// index. `target` has these extents or is reduced
     /// into, holds the result's type, and overlaps an input only at the same index.
     #[inline]
     pub unsafe fn run(
@@ -216,110 +207,10 @@ impl Call {
         // SAFETY: the allocations are alive, and the queue stays in this call.
         let queue = unsafe { Queue::pick(op, &self.uses) }?;
         let Some(ready) = Ready::get(queue.gpu, &self.task)? else { return Ok(false) };
-        let scratch = (ready.scratch > 0).then(|| queue.scratch(op, ready.scratch)).transpose()?;
-        self.uses.extend(scratch.as_ref().map(|scratch| Use::write(scratch.handle())));
-        let scratch = scratch.as_ref().map_or(std::ptr::null(), |it| it.address().as_ptr());
         // An empty C++ struct is one byte long.
         self.constants.push(0);
-        // SAFETY: the plan is this task's, so its launches touch only the operands' elements, the
-        // aligned 16-byte words around them, and the scratch memory. `submit` orders them.
-        unsafe {
-            queue.submit(op, &self.uses, |stream| {
-                ready.kernels.iter().try_for_each(|kernel| {
-                    kernel.enqueue(op, stream, &self.addresses, scratch, &self.constants)
-                })
-            })?;
-        }
+        // SAFETY: the plan is this task's, and the caller vouches for the operands.
+        unsafe { ready.launch(op, queue, &mut self.uses, &self.addresses, &self.constants) }?;
         Ok(true)
-    }
-}
-
-/// A launch with its compiled function.
-pub(super) struct Kernel {
-    launch: Launch,
-    function: Function,
-}
-
-/// Hashing a kernel's short text here spares hashing all of its headers for the module cache.
-#[derive(Default)]
-struct Functions(Mutex<HashMap<Code, Function, FixedState>>);
-
-impl Kernel {
-    pub fn new(gpu: &Gpu, launch: Launch) -> Result<Self> {
-        let functions = &gpu.cache::<Functions>().0;
-        if let Some(&function) = lock(functions).get(&launch.code) {
-            return Ok(Self { launch, function });
-        }
-        let function = Module::build(gpu, &launch.code.source(), &[])?.function("run")?;
-        lock(functions).insert(launch.code.clone(), function);
-        Ok(Self { launch, function })
-    }
-
-    /// # Safety
-    ///
-    /// The stream is from `submit` on this kernel's GPU. The addresses, the scratch memory and the
-    /// constants are what the launch was planned for.
-    #[inline]
-    pub unsafe fn enqueue(
-        &self,
-        op: &'static str,
-        stream: RawStream,
-        addresses: &[*const u8],
-        scratch: *const u8,
-        constants: &[u8],
-    ) -> Result<()> {
-        let Launch { blocks: [x, y], threads, shared, header, records, pointers, .. } =
-            &self.launch;
-        let pointer = |&(base, offset): &(Base, isize)| match base {
-            Base::Operand(index) => addresses[index].wrapping_offset(offset),
-            Base::Scratch => scratch.wrapping_offset(offset),
-            Base::Zero => std::ptr::without_provenance(offset as usize),
-        };
-        let pointers: SmallVec<[_; 8]> = pointers.iter().map(pointer).collect();
-        let parameters =
-            [header.as_ptr(), records.as_ptr(), pointers.as_ptr().cast(), constants.as_ptr()];
-        let (grid, block) = ([*x, *y, 1], [*threads, 1, 1]);
-        // SAFETY: the GPU keeps the module loaded, and these are the four parameters of every
-        // template. The caller vouches for what they point to.
-        unsafe {
-            let parameters = parameters.map(<*const u8>::cast::<c_void>);
-            self.function.launch_raw(stream, grid, block, *shared, &parameters).during(op)
-        }
-    }
-}
-
-/// A plan with its kernels compiled.
-struct Ready {
-    kernels: Vec<Kernel>,
-    scratch: usize,
-}
-
-#[derive(Default)]
-struct Plans(Mutex<HashMap<Task, Option<Arc<Ready>>, FixedState>>);
-
-impl Ready {
-    #[inline]
-    fn get(gpu: &Gpu, task: &Task) -> Result<Option<Arc<Self>>> {
-        let plans = &gpu.cache::<Plans>().0;
-        if let Some(ready) = lock(plans).get(task) {
-            return Ok(ready.clone());
-        }
-        let properties = gpu.properties();
-        let chip = Chip {
-            multiprocessors: properties.multiprocessors as usize,
-            shared: properties.max_shared_per_block_opt_in as usize,
-            has_clusters: properties.compute_capability.0 >= 9,
-        };
-        let compile = |Plan { launches, scratch, .. }| -> Result<_> {
-            let kernels = launches.into_iter().map(|launch| Kernel::new(gpu, launch));
-            Ok(Arc::new(Self { kernels: kernels.collect::<Result<_>>()?, scratch }))
-        };
-        let ready = Plan::new(task, &chip).map(compile).transpose()?;
-        let mut plans = lock(plans);
-        if plans.len() >= KEPT_PLANS {
-            plans.clear();
-        }
-        plans.insert(task.clone(), ready.clone());
-        Ok(ready)
     }
 }

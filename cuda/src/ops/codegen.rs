@@ -67,7 +67,7 @@ impl Formula {
         match self[id].step {
             Step::Constant => format!("constants.c{}", id.index()),
             Step::Cast => format!("cast<{ty}>({})", arg(0)),
-            Step::Load => format!("load<{ty}>(reinterpret_cast<const char*>({}))", arg(0)),
+            Step::Philox { is_high } => format!("philox<{is_high}>({}, {})", arg(0), arg(1)),
             Step::Select => format!("pick<{ty}>(widen({}), {}, {})", arg(0), arg(1), arg(2)),
             Step::Apply(function) => {
                 // A mask is computed as 0 or 1, and the lowest bit of the result counts.

@@ -67,8 +67,9 @@ pub(super) enum Step {
     Apply(Function),
     Cast,
     Select,
-    /// What lies at an address.
-    Load,
+    Philox {
+        is_high: bool,
+    },
     /// A reduction of each row.
     Fold(Twin),
 }

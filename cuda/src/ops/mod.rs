@@ -3,20 +3,22 @@
 //! A job becomes a [`Call`]. All of it but the addresses and the constants is
 //! the key of a cached plan, whose launches specialise the templates in `kernels/`.
 
+mod alarm;
 mod call;
 mod codegen;
 mod cublas;
 mod elementwise;
 mod formula;
 mod matmul;
+mod perform;
 mod plan;
-mod runs;
+mod ready;
 #[cfg(test)]
 mod tests;
 
 use call::Call;
-use tenspan::backend::{Input, Job, Region, Source, Target, Work};
-use tenspan::{Extents, Integer, MAX_RANK, Number, Result, Scalar, Space};
+use tenspan::backend::{Input, Job, Region, Request, Source, Target, Work};
+use tenspan::{Number, Result, Space};
 
 use crate::storage::{Device, Handle};
 use crate::transfer;
@@ -77,43 +79,7 @@ unsafe impl Space for Device {
         unsafe { matmul::matmul(op, target, left, right) }
     }
 
-    unsafe fn gather<I: Integer>(
-        op: &'static str,
-        target: &Region<Handle>,
-        source: &Region<Handle>,
-        indices: &Region<Handle>,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { elementwise::gather::<I>(op, target, source, indices) }
+    fn perform(request: &Request<'_, Handle>) -> Result<()> {
+        perform::perform(request)
     }
-
-    unsafe fn max_runs<T: Scalar, I: Integer>(
-        op: &'static str,
-        target: &mut dyn FnMut(usize) -> Result<Region<Handle>>,
-        values: &Region<Handle>,
-        ids: &Region<Handle>,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { runs::max_runs(op, target, values, ids) }
-    }
-}
-
-/// Waits for the values at `address`, and copies them.
-///
-/// # Safety
-///
-/// The allocation behind `handle` is alive, and holds as many packed values there.
-unsafe fn download<T: Scalar>(
-    op: &'static str,
-    values: &mut [T],
-    address: *mut u8,
-    handle: Handle,
-) -> Result<()> {
-    let (extents, mut strides) = (Extents::from_fn(1, |_| values.len()), [0; MAX_RANK]);
-    strides[0] = size_of::<T>() as isize;
-    let source = Region { address, dtype: T::DTYPE, extents, strides, handle };
-    let target =
-        Region { address: values.as_mut_ptr().cast(), handle: Handle::UNTRACKED, ..source };
-    // SAFETY: the target is the slice, and the caller vouches for the source.
-    unsafe { transfer::copy(op, &target, &source) }
 }

@@ -110,7 +110,6 @@ impl Record {
     }
 
     /// Notes that the values depend on a step that may go wrong.
-    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
     pub fn note_doubt(&self, doubt: &Doubt) {
         lock(&self.history).doubts.add(doubt);
     }

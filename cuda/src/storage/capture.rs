@@ -172,7 +172,6 @@ impl Capture {
 
     /// Changes the gate that has this key in the graph that this thread is capturing, if there is
     /// one. `make` gives the gate the first time.
-    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
     pub fn gate<G: Gate>(key: usize, make: impl FnOnce() -> G, change: impl FnOnce(&mut G)) {
         // SAFETY: `run`, further up this thread's stack, owns the capture.
         let Some(capture) = (unsafe { CURRENT.get().as_ref() }) else { return };

@@ -10,9 +10,7 @@ mod shelf;
 
 pub(crate) use allocation::Record;
 pub use allocation::{Allocation, Handle};
-#[cfg(feature = "nccl")]
-pub(crate) use capture::Gate;
-pub(crate) use capture::{Capture, Touched};
+pub(crate) use capture::{Capture, Gate, Touched};
 pub use flag::Flag;
 pub use gpu::Gpu;
 pub use kinds::{AnyMemory, Device, GpuMemory, Mapped, PageLocked, Pinned};

@@ -169,24 +169,37 @@ impl<'a> Queue<'a> {
         if bytes == 0 || !(zeroed || captured) {
             return Ok(allocation);
         }
-        // SAFETY: the stream may write the new bytes, and its context is bound in both calls.
-        let zero = |stream| unsafe { memory::zero(address, bytes, stream) }.during(op);
         if kind == MemoryKind::Device {
-            let _bound = self.stream.context().bind_to_queue().during(op)?;
-            // The record already names this stream as the writer.
-            zero(self.stream.raw())?;
-            allocation
-                .record()
-                .inspect(|it| lock(&it.history).users.note(self.stream, Access::Write));
+            self.clear(op, &allocation, bytes)?;
         } else {
             // SAFETY: new pinned or mapped memory is the host's to write at once.
             unsafe { address.write_bytes(0, bytes) };
         }
         if zeroed && captured {
-            // SAFETY: the allocation is alive.
-            unsafe { self.submit(op, &[Use::write(allocation.handle())], zero) }?;
+            // SAFETY: the allocation is alive and has these bytes, and `submit` binds the context.
+            unsafe {
+                let zero = |stream| memory::zero(address, bytes, stream).during(op);
+                self.submit(op, &[Use::write(allocation.handle())], zero)?;
+            }
         }
         Ok(allocation)
+    }
+
+    /// Zeroes the first bytes of device memory that is new on this stream, even during a capture.
+    fn clear(self, op: &'static str, allocation: &Allocation, bytes: usize) -> Result<()> {
+        let _bound = self.stream.context().bind_to_queue().during(op)?;
+        // SAFETY: the record already names this stream as the writer, and its context is bound.
+        unsafe { memory::zero(allocation.address().as_ptr(), bytes, self.stream.raw()) }
+            .during(op)?;
+        allocation.record().inspect(|it| lock(&it.history).users.note(self.stream, Access::Write));
+        Ok(())
+    }
+
+    /// Device memory for a zeroed `T`, which no capture takes for a temporary and no replay clears.
+    pub fn lasting<T>(self, op: &'static str) -> Result<Allocation> {
+        let allocation =
+            Allocation::new(op, self.gpu, self.stream, MemoryKind::Device, Layout::new::<T>())?;
+        self.clear(op, &allocation, size_of::<T>()).map(|()| allocation)
     }
 
     /// Uninitialised device memory, aligned to 256 bytes, for the kernels of one operation. List

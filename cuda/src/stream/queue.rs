@@ -113,7 +113,6 @@ impl Stream {
     }
 
     /// Has the next `synchronize` of this stream, or of its GPU, confirm a step that is queued here.
-    #[cfg_attr(not(feature = "nccl"), expect(dead_code, reason = "only collectives need it"))]
     pub(crate) fn note_doubt(&self, Doubt { source, step }: &Doubt) {
         let mut steps = lock(&UNCONFIRMED);
         let is_same = |it: &&mut Unconfirmed| {

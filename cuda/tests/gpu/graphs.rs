@@ -164,7 +164,7 @@ fn other_work_goes_on_during_a_capture() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_matrix_product_replays_and_a_gather_is_refused() -> Result<()> {
+fn a_matrix_product_replays_and_a_result_of_unknown_length_is_refused() -> Result<()> {
     let gpu = Gpu::open(0)?;
     let square = gpu.zeros::<f32, _>((256, 256))?;
     let mut graph = Graph::capture(&gpu, square, |square| square.matmul(&*square))?;
@@ -172,9 +172,8 @@ fn a_matrix_product_replays_and_a_gather_is_refused() -> Result<()> {
         graph.tensors_mut().fill(value)?;
         assert!(values(graph.replay()?).iter().all(|&it| it == 256.0 * value * value));
     }
-    // Its indices are checked on the host, which a replay would skip.
-    let tensors = (graph.into_parts().0, line(&gpu, &[0i32, 5]));
-    assert_refused!(Graph::capture(&gpu, tensors, |(rows, at)| rows.gather(&*at)), Capturing);
+    let tensors = (graph.into_parts().0, line(&gpu, &[0i32; 256]));
+    assert_refused!(Graph::capture(&gpu, tensors, |(rows, ids)| rows.max_runs(&*ids)), Capturing);
     Ok(())
 }
 

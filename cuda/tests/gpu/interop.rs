@@ -30,6 +30,18 @@ fn number(stream: &Stream) -> Option<isize> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn what_a_bad_index_gave_is_not_exported() -> Result<()> {
+    let gpu = Gpu::open(0)?;
+    let indices = line(&gpu, &[0, 9]);
+    let export = Export::new(indices.take(Last, &indices)?)?;
+    // SAFETY: no consumer gets the memory.
+    let error = unsafe { export.versioned(None) }.err().expect("it is refused");
+    assert!(matches!(error, tenspan::Error::Index { index: 9, .. }), "{error}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn an_export_is_handed_to_the_stream_of_its_consumer() -> Result<()> {
     let (producer, consumer) = (Gpu::open(0)?, Gpu::open(0)?);
     let (ones, mut late) = (line(&producer, &[1.0; 500]), producer.zeros((500,))?);

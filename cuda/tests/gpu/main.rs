@@ -2,6 +2,7 @@
 
 mod abi;
 mod accuracy;
+mod algorithms;
 mod allocators;
 #[path = "../common/mod.rs"]
 mod common;

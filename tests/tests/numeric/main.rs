@@ -1,6 +1,7 @@
 //! The host's numeric operations, held against naive loops.
 
 mod accuracy;
+mod algorithms;
 mod allocation;
 mod edges;
 mod elementwise;

@@ -5,6 +5,7 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use anyhow::{Context, Result, ensure};
 use tenspan::{DType, reduce};
+use tenspan_benches::algorithms::Workload;
 use tenspan_benches::formulas::{self, Input, Output, view};
 use tenspan_benches::{
     Case, Distribution, Op, Row, check, median, random_values, summary, with_dtype, with_float,
@@ -19,9 +20,12 @@ const CALLS: usize = 10;
 /// The elements on each side of an output that must stay as they are.
 const GUARD: usize = 256;
 
-/// The median time of `work` on the GPU, after a warm-up.
-fn time(gpu: &Gpu, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+/// The median time of `work` on the GPU, after a warm-up. Unless it is `timed`, it runs once.
+fn time(gpu: &Gpu, timed: bool, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     work()?;
+    if !timed {
+        return Ok(0.0);
+    }
     let mut events = vec![gpu.stream().record()?];
     for _ in 0..RUNS {
         (0..CALLS).try_for_each(|_| work())?;
@@ -53,6 +57,12 @@ impl<T: Scalar> Values<T> {
 
 type Work<'a, T, U> = &'a dyn Fn(Input<T, Device>, Output<U, Device>) -> tenspan::Result<()>;
 
+struct Measured {
+    seconds: f64,
+    bytes: usize,
+    correct: bool,
+}
+
 /// Runs the cases of a file.
 struct Runner<'a> {
     gpu: &'a Gpu,
@@ -64,12 +74,8 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     /// The time of `work`, and whether it gave the right result and left the guards alone.
-    fn measure<T: Scalar, U: Scalar>(
-        &mut self,
-        case: &Case,
-        work: Work<T, U>,
-    ) -> Result<(f64, bool)> {
-        let (gpu, distribution) = (self.gpu, case.distribution());
+    fn measure<T: Scalar, U: Scalar>(&mut self, case: &Case, work: Work<T, U>) -> Result<Measured> {
+        let (gpu, timed, distribution) = (self.gpu, self.timed, case.distribution());
         let values = match self.inputs.entry((T::DTYPE, distribution)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
@@ -80,14 +86,21 @@ impl Runner<'_> {
         let place = GUARD..GUARD + case.output_count();
         let (mut output, poison) = (gpu.zeros((place.end + GUARD,))?, 77u8.cast());
         output.fill(poison)?;
-        let mut once = || Ok(work(device.view(), output.view_mut().slice(Last, place.clone())?)?);
-        let seconds = if self.timed { time(gpu, once)? } else { once().map(|()| 0.0)? };
+        let once = || Ok(work(device.view(), output.view_mut().slice(Last, place.clone())?)?);
+        let seconds = time(gpu, timed, once)?;
         let output = output.download()?.into_vec();
         let intact = output[..GUARD].iter().chain(&output[place.end..]).all(|&it| it == poison);
-        Ok((seconds, intact && check(case, &host[..case.input_count()], &output[place])))
+        let correct = intact && check(case, &host[..case.input_count()], &output[place]);
+        Ok(Measured { seconds, bytes: case.bytes(), correct })
     }
 
-    fn map<T: Scalar, U: Scalar>(&mut self, case: &Case) -> Result<(f64, bool)> {
+    fn algorithm<T: Number>(&self, case: &Case) -> Result<Measured> {
+        let mut workload = Workload::<T, Device>::new(self.gpu, case)?;
+        let seconds = time(self.gpu, self.timed, || Ok(workload.run()?))?;
+        Ok(Measured { seconds, bytes: workload.bytes(), correct: workload.is_correct()? })
+    }
+
+    fn map<T: Scalar, U: Scalar>(&mut self, case: &Case) -> Result<Measured> {
         self.measure::<T, U>(case, &|input, output| {
             let x = view(case, input)?;
             let mut out = output.try_reshape(x.shape())?;
@@ -98,7 +111,7 @@ impl Runner<'_> {
         })
     }
 
-    fn run(&mut self, case: &Case) -> Result<(f64, bool)> {
+    fn run(&mut self, case: &Case) -> Result<Measured> {
         macro_rules! reduce {
             ($T:ty, $reducer:expr, $axis:expr) => {
                 self.measure::<$T, _>(case, &|x, out| {
@@ -117,6 +130,7 @@ impl Runner<'_> {
             Op::Sum(axis) => with_dtype!(case.dtype, T => reduce!(T, reduce::Sum, axis)),
             Op::Max(axis) => with_dtype!(case.dtype, T => reduce!(T, reduce::Max, axis)),
             Op::Var(axis) => with_float!(case.dtype, T => reduce!(T, reduce::Var, axis)),
+            Op::Run(_) => with_dtype!(case.dtype, T => self.algorithm::<T>(case)),
             Op::Apply(formula) => with_float!(case.dtype, T => {
                 self.measure::<T, T>(case, &|x, out| formulas::apply(formula, case, x, out))
             }),
@@ -129,7 +143,7 @@ fn copy_bandwidth(gpu: &Gpu) -> Result<f64> {
     let mut from = gpu.zeros::<u64, _>((COPY_BYTES / 8,))?;
     let mut to = gpu.zeros(from.shape())?;
     from.assign(Device::arange::<u64, _>(to.shape()) * 0x9e37_79b9_7f4a_7c15)?;
-    Ok(2.0 * COPY_BYTES as f64 / time(gpu, || Ok(to.copy_from(&from)?))?)
+    Ok(2.0 * COPY_BYTES as f64 / time(gpu, true, || Ok(to.copy_from(&from)?))?)
 }
 
 /// The time of each case, and whether its result is right.
@@ -137,7 +151,7 @@ fn results<'a>(
     gpu: &'a Gpu,
     cases: &'a [Case],
     timed: bool,
-) -> impl Iterator<Item = Result<(f64, bool)>> {
+) -> impl Iterator<Item = Result<Measured>> {
     let mut runner = Runner { gpu, cases, timed, inputs: HashMap::new() };
     cases.iter().map(move |case| runner.run(case).with_context(|| format!("in {:?}", case.name)))
 }
@@ -146,8 +160,8 @@ pub fn run(gpu: &Gpu, cases: &[Case], json: bool) -> Result<()> {
     let (bandwidth, mut rows) = (copy_bandwidth(gpu)?, vec![]);
     eprintln!("{}, copy {:.0} GB/s", gpu.name(), bandwidth / 1e9);
     for (case, result) in cases.iter().zip(results(gpu, cases, true)) {
-        let (seconds, correct) = result?;
-        let share = case.bytes() as f64 / seconds / bandwidth;
+        let Measured { seconds, bytes, correct } = result?;
+        let share = bytes as f64 / seconds / bandwidth;
         let row = Row { name: case.name.clone(), seconds, share, correct, ..Row::default() };
         row.print(json);
         rows.push(row);
@@ -163,7 +177,7 @@ pub fn run(gpu: &Gpu, cases: &[Case], json: bool) -> Result<()> {
 /// Runs each case once, which suits a sanitizer.
 pub fn verify(gpu: &Gpu, cases: &[Case]) -> Result<()> {
     for (case, result) in cases.iter().zip(results(gpu, cases, false)) {
-        ensure!(result?.1, "the result of {:?} is wrong", case.name);
+        ensure!(result?.correct, "the result of {:?} is wrong", case.name);
     }
     println!("{} cases are right, with their guards intact", cases.len());
     Ok(())

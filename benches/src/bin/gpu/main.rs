@@ -13,7 +13,7 @@ mod transfers;
 mod views;
 
 use anyhow::{Result, bail};
-use tenspan_benches::{read_cases, runnable};
+use tenspan_benches::read_cases;
 use tenspan_cuda::Gpu;
 
 type Mode = fn(&Gpu, bool) -> Result<()>;
@@ -33,11 +33,11 @@ fn main() -> Result<()> {
     let json = arguments.extract_if(.., |argument| argument == "--json").count() > 0;
     match &arguments[..] {
         [path] if !path.as_encoded_bytes().starts_with(b"-") => {
-            let cases = runnable(read_cases(path.as_ref())?);
+            let cases = read_cases(path.as_ref())?;
             cases::run(&Gpu::open(0)?, &cases, json)
         }
         [flag, path] if flag == "--verify" => {
-            let cases = runnable(read_cases(path.as_ref())?);
+            let cases = read_cases(path.as_ref())?;
             cases::verify(&Gpu::open(0)?, &cases)
         }
         [name] if let Some((_, run)) = MODES.iter().find(|mode| name == mode.0) => {

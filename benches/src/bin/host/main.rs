@@ -3,6 +3,7 @@
 //! `host CASES.jsonl [--json] [--cpu-time]` prints the table. `host --checks` times the listed cases
 //! at ten times their size, and indexed loops and small expressions beside plain arrays.
 
+mod algorithms;
 mod checks;
 mod functions;
 mod ours;
@@ -57,12 +58,28 @@ struct Contender<T, U> {
 /// The median times of a case.
 struct Timing {
     seconds: f64,
+    /// The logical bytes of the inputs and the outputs.
+    bytes: usize,
     correct: bool,
     /// What one run allocated.
     heap_bytes: u64,
     /// The time of the plain copy.
     copy: f64,
     best_peer: Option<(f64, &'static str)>,
+}
+
+/// The median time of each contender, whose number `run` gets, and that of the plain copy.
+fn take_turns(clock: Clock, contenders: usize, run: &mut dyn FnMut(usize)) -> (Vec<f64>, f64) {
+    let (from, mut to) =
+        (random_values::<u8>(Distribution::Uniform, COPY_BYTES), vec![1; COPY_BYTES]);
+    let (mut copies, mut times) = (vec![], vec![vec![]; contenders]);
+    for _ in 0..TURNS {
+        copies.push(clock.time(|| black_box(&mut to).copy_from_slice(black_box(&from))));
+        for (contender, times) in times.iter_mut().enumerate() {
+            times.push(clock.time(|| run(contender)));
+        }
+    }
+    (times.into_iter().map(median).collect(), median(copies))
 }
 
 fn race<T: Scalar, U: Scalar>(
@@ -73,8 +90,6 @@ fn race<T: Scalar, U: Scalar>(
 ) -> Timing {
     let input = random_values::<T>(case.distribution(), case.input_count());
     let mut output = vec![U::default(); case.output_count()];
-    let (from, mut to) =
-        (random_values::<u8>(Distribution::Uniform, COPY_BYTES), vec![1; COPY_BYTES]);
     let heap_bytes = allocation_counter::measure(|| ours(case, &input, &mut output)).bytes_total;
     let runs: Vec<_> = [ours].into_iter().chain(peers.iter().map(|peer| peer.run)).collect();
     let mut correct = runs.iter().map(|run| {
@@ -88,21 +103,17 @@ fn race<T: Scalar, U: Scalar>(
         assert!(correct || matches!(case.op, Op::Sum(_)), "{name} is wrong on {}", case.name);
     }
 
-    let (mut copies, mut times) = (vec![], vec![vec![]; runs.len()]);
-    for _ in 0..TURNS {
-        copies.push(clock.time(|| black_box(&mut to).copy_from_slice(black_box(&from))));
-        for (run, times) in runs.iter().zip(&mut times) {
-            times.push(clock.time(|| run(case, black_box(&input), black_box(&mut output))));
-        }
-    }
-    let times: Vec<_> = times.into_iter().map(median).collect();
+    let (times, copy) = take_turns(clock, runs.len(), &mut |at| {
+        runs[at](case, black_box(&input), black_box(&mut output))
+    });
     let peers = times[1..].iter().zip(&peers).map(|(&seconds, peer)| (seconds, peer.name));
     let best_peer = peers.min_by(|a, b| a.0.total_cmp(&b.0));
     Timing {
         seconds: times[0],
+        bytes: case.bytes(),
         correct: ours_is_correct,
         heap_bytes,
-        copy: median(copies),
+        copy,
         best_peer,
     }
 }
@@ -127,6 +138,8 @@ fn run(case: &Case, clock: Clock, peers: bool) -> Timing {
         }
         Op::Sum(_) => with_dtype!(case.dtype, T => race!(sum: T)),
         Op::Max(_) => with_dtype!(case.dtype, T => race!(max: T)),
+        Op::Run(_) => with_dtype!(case.dtype, T => algorithms::race::<T>(case, clock))
+            .expect("a case's shapes agree"),
         // The peer of these is NumPy, which `peers.py` runs.
         Op::Var(_) => with_float!(case.dtype, T => race(case, clock, ours::var::<T>, vec![])),
         Op::Apply(_) => with_float!(case.dtype, T => race(case, clock, ours::apply::<T>, vec![])),
@@ -144,8 +157,9 @@ fn main() -> Result<()> {
     let clock = if cpu_time { Clock::Cpu } else { Clock::Wall };
     let mut rows = vec![];
     for case in &cases {
-        let Timing { seconds, correct, heap_bytes, copy, best_peer } = run(case, clock, true);
-        let share = |seconds| case.bytes() as f64 / seconds / (2.0 * COPY_BYTES as f64 / copy);
+        let Timing { seconds, bytes, correct, heap_bytes, copy, best_peer } =
+            run(case, clock, true);
+        let share = |seconds| bytes as f64 / seconds / (2.0 * COPY_BYTES as f64 / copy);
         let row = Row {
             name: case.name.clone(),
             seconds,

@@ -3,11 +3,13 @@
 mod function;
 mod helpers;
 mod operators;
+mod philox;
 mod steps;
 mod table;
 mod threshold;
 
 pub use function::{Call, CallWithCount, Function, FunctionRow, Kind, kinds};
+pub use philox::Philox;
 pub use steps::{Convert, Mapping, Zipping};
 pub(super) use table::function_rows;
 pub use threshold::Threshold;

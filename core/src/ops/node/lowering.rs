@@ -103,7 +103,12 @@ impl<'a, 'p, H: Copy> Lowering<'a, 'p, H> {
         }
         let payload = match op {
             Op::Constant | Op::Closure(_) => Payload::Borrowed(data.0, data.1),
-            Op::Input(_) | Op::Apply(_) | Op::Cast | Op::Select | Op::Fold(_) => Payload::None,
+            Op::Input(_)
+            | Op::Apply(_)
+            | Op::Cast
+            | Op::Select
+            | Op::Philox { .. }
+            | Op::Fold(_) => Payload::None,
         };
         self.program.push(Value { op, dtype: *dtype, args, payload, host })
     }

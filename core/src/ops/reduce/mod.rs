@@ -7,6 +7,7 @@ mod over;
 pub mod picks;
 mod recipe;
 pub mod reducers;
+mod single;
 mod sums;
 mod table;
 mod twins;
@@ -17,8 +18,9 @@ pub use over::Over;
 pub(super) use over::{OnRows, kept};
 pub(super) use recipe::Softmax;
 pub use recipe::{Recipe, Rows, Total};
+pub use single::{Cumulative, FoldLoop, OneFold, SegmentReducer};
 pub(super) use table::{reduction_rows, result_type};
-pub use twins::{MINIMUM_OF_U64, SUM, twins};
+pub use twins::{SUM, twins};
 
 use crate::program::AxisSet;
 use crate::seal::Seal;

@@ -72,17 +72,21 @@ impl<F: Fold> Recipe for Plain<F> {
     }
 }
 
-/// The fold `Wide` for items of 8 bytes, and `Narrow` for the others.
+pub const fn is_double<T: Scalar>() -> bool {
+    T::DTYPE.is_float() && size_of::<T>() == 8
+}
+
+/// The fold `Wide` for `f64`, and `Narrow` for the others.
 #[derive(Clone, Copy)]
 pub struct ByWidth<Narrow, Wide>(PhantomData<(Narrow, Wide)>);
 
 impl<A: Fold, B: Fold<Item = A::Item, Output = A::Output>> Recipe for ByWidth<A, B> {
     type Item = A::Item;
     type Output = A::Output;
-    const FOLD: Option<Twin> = Some(if size_of::<A::Item>() < 8 { A::TWIN } else { B::TWIN });
+    const FOLD: Option<Twin> = Some(if !is_double::<A::Item>() { A::TWIN } else { B::TWIN });
 
     fn lower<H: Copy, const HOST: bool>(to: &mut Lowering<'_, '_, H>, x: Id, rows: &Rows) -> Id {
-        if const { size_of::<A::Item>() < 8 } {
+        if const { !is_double::<A::Item>() } {
             to.fold::<A, HOST>(x, rows)
         } else {
             to.fold::<B, HOST>(x, rows)
@@ -91,7 +95,7 @@ impl<A: Fold, B: Fold<Item = A::Item, Output = A::Output>> Recipe for ByWidth<A,
 
     #[inline(always)]
     fn tally(items: impl Items<A::Item>) -> A::Output {
-        if const { size_of::<A::Item>() < 8 } { tally::<A>(items) } else { tally::<B>(items) }
+        if const { !is_double::<A::Item>() } { tally::<A>(items) } else { tally::<B>(items) }
     }
 }
 

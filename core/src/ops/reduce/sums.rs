@@ -135,6 +135,40 @@ impl<T: Float> Fold for WideAveraging<T> {
     }
 }
 
+/// A sum of `f64` beside what its roundings have taken, for a scan, which cannot add in pairs.
+#[derive(Clone, Copy)]
+pub struct Compensated<T>(PhantomData<T>);
+
+impl<T: Number> Fold for Compensated<T> {
+    type Item = T;
+    type Output = T::Accumulator;
+    const NAME: &'static str = "Compensated";
+    one_level!([f64; 2]);
+
+    #[inline(always)]
+    fn identity() -> [f64; 2] {
+        [0.0; 2]
+    }
+
+    // Adding a negative zero takes no instruction.
+    #[inline(always)]
+    fn lift(item: T) -> [f64; 2] {
+        [item.cast(), -0.0]
+    }
+
+    #[inline(always)]
+    fn combine([a, a_lost]: [f64; 2], [b, b_lost]: [f64; 2]) -> [f64; 2] {
+        let sum = a + b;
+        let from_b = sum - a;
+        [sum, a_lost + (b_lost + ((a - (sum - from_b)) + (b - from_b)))]
+    }
+
+    #[inline(always)]
+    fn finish([sum, lost]: [f64; 2], _: usize) -> T::Accumulator {
+        (if lost.is_finite() { sum + lost } else { sum }).cast()
+    }
+}
+
 /// The product. Floats are multiplied as `f64`, and integers wrap.
 #[derive(Clone, Copy)]
 pub struct Multiplying<T>(PhantomData<T>);

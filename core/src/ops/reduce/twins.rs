@@ -1,6 +1,5 @@
 //! The folds as a back end sees them, for its own programs and its tests.
 
-use super::picks::Extreme;
 use super::{Fold, Recipe, Reducer, Total, reducers, reduction_rows};
 use crate::element::dtype_rows;
 use crate::program::Twin;
@@ -8,8 +7,6 @@ use crate::{DType, Element};
 
 /// The sum of any numbers.
 pub const SUM: Twin = Total::<f32>::TWIN;
-/// The least `u64`.
-pub const MINIMUM_OF_U64: Twin = Extreme::<u64, false>::TWIN;
 
 /// The twin of `$Reducer` for the one of these types that is `$dtype`.
 macro_rules! find {

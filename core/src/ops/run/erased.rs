@@ -2,7 +2,6 @@
 
 use super::{Frame, fits};
 use crate::layout::Region;
-use crate::layout::check::packed_size;
 use crate::ops::node::{Census, Handle, Lowered, Lowering, Node};
 use crate::program::{
     self, AxisMap, Input, MAX_FOLDS, MAX_INPUTS, MAX_VALUES, Op, Room, Source, Target, Unwritten,
@@ -40,13 +39,17 @@ impl<'a, H: Copy> Checked<'a, '_, H> {
         &self.value.extents
     }
 
+    pub fn dtype(&self) -> crate::DType {
+        self.lowering.program.value(self.value.id).dtype
+    }
+
     /// The first tensor that it reads.
     pub fn first(&self) -> Option<Source<'a, H>> {
         self.lowering.first
     }
 
     /// The elements that are its values, if it only rearranges a tensor.
-    fn view(&self) -> Option<Region<H>> {
+    pub fn view(&self) -> Option<Region<H>> {
         let program = &self.lowering.program;
         let Op::Input(at) = program.value(self.value.id).op else { return None };
         let Input { address, dtype, strides, handle, .. } = program.inputs()[usize::from(at)];
@@ -86,7 +89,7 @@ impl<'a, H: Copy> Checked<'a, '_, H> {
     }
 
     /// Writes the values to a target with the extents that `frame` gives them.
-    fn write_same<'t, M: Space<Handle = H>>(
+    pub fn write_same<'t, M: Space<Handle = H>>(
         &mut self,
         frame: Frame,
         target: Target<'t, H>,
@@ -148,30 +151,6 @@ pub fn to_new<T: Element, S: Shape, M: Space>(
         Unwritten::tensor(frame.op, program.first(), &extents, |target| {
             program.write_same::<M>(frame, target)
         })
-    })
-}
-
-/// The tensor that an expression only rearranges. Any other runs into a new buffer, beside its first
-/// input or else beside `other`.
-#[inline(never)]
-pub fn to_memory<T: Element, S: Shape, M: Space>(
-    frame: Frame,
-    expression: &dyn Expression<M::Handle>,
-    other: Option<Source<'_, M::Handle>>,
-) -> Result<(Region<M::Handle>, Option<M::Buffer>)> {
-    checked(expression, frame.rank, |program| {
-        let extents = *program.extents();
-        if let Some(view) = program.view() {
-            S::checked(frame.op, &extents)?;
-            packed_size(frame.op, extents, size_of::<T>())?;
-            return Ok((view, None));
-        }
-        let like = program.first().or(other);
-        let tensor = Unwritten::tensor::<T, S, M>(frame.op, like, &extents, |target| {
-            program.write_same::<M>(frame, target)
-        })?;
-        let (region, buffer) = tensor.into_parts();
-        Ok((region, Some(buffer)))
     })
 }
 

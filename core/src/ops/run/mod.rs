@@ -109,7 +109,7 @@ impl Frame {
 
 /// Checks that `value` fits `target`, where only its missing axes and those in `units` stretch.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn fits(op: &'static str, value: Extents, units: u8, target: Extents) -> Result<()> {
+pub(super) fn fits(op: &'static str, value: Extents, units: u8, target: Extents) -> Result<()> {
     let (added, mut fits, mut could_stretch) = (target.len() - value.len(), true, true);
     each_axis!(axis < value.len() => if value[axis] != target[added + axis] {
         could_stretch &= value[axis] == 1;

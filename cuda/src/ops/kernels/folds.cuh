@@ -3,6 +3,7 @@
 // A twin is a template of the items' type and the result's. Its `Total` has the size of the host's.
 #pragma once
 #include "functions.cuh"
+#include "math.cuh"
 
 // Narrow integers and masks are combined in whole registers.
 template <class T> using Register = Either<(sizeof(widen(T{})) < 4), i32, decltype(widen(T{}))>;
@@ -70,6 +71,16 @@ template <class T, class Output> struct WideAveraging : Defaults<WideAveraging<T
         if (total.any == total.all) return bit_cast<f64>(total.all);
         return isfinite(total.sum) ? total.sum / count : total.shrunk / count / SHRINK;
     }
+};
+
+template <class T, class Output> struct Compensated : Defaults<Compensated<T, Output>, T> {
+    struct Part { f64 sum, lost; };
+    typedef Part Total;
+
+    static DEVICE Part identity() { return {0, 0}; }
+    static DEVICE Part lift(f64 item, i64) { return {item, -0.0}; }
+    static DEVICE Part combine(Part a, Part b) { return {a.sum + b.sum, a.lost + (b.lost + sum_error(a.sum, b.sum))}; }
+    static DEVICE f64 finish(Total total, u64) { return isfinite(total.lost) ? total.sum + total.lost : total.sum; }
 };
 
 template <class T, class Output> struct Multiplying : Defaults<Multiplying<T, Output>, T> {

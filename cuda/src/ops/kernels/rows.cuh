@@ -18,6 +18,7 @@
 // Half floats leave time for about 25 instructions an element, and tests of bounds would take ten.
 // So every member has its first `SURE` vectors, and a team with no row repeats another's unwritten.
 #include "stage.cuh"
+#include "warp.cuh"
 
 typedef Either<WIDE, u64, u32> Index;
 typedef Either<WIDE, i64, i32> Offset;
@@ -44,14 +45,6 @@ struct Operand {
 // The inputs, then the output.
 constexpr int OUT = INPUT_COUNT;
 struct Operands { Operand at[OUT + 1]; };
-
-template <class T> DEVICE T shuffled(T value, int lane, bool is_mask) {
-    Values<u32, (sizeof(T) + 3) / 4> words = {};
-    memcpy(&words, &value, sizeof value);
-    UNROLLED for (u32& word : words.at) word = is_mask ? __shfl_xor_sync(~0u, word, lane) : __shfl_sync(~0u, word, lane);
-    memcpy(&value, &words, sizeof value);
-    return value;
-}
 
 // A thread's place, and its rows.
 struct Member {
@@ -198,7 +191,7 @@ template <class Fold, int TABLE> struct Tally {
     // Joins the totals of each `COUNT` neighbouring members.
     template <int COUNT> DEVICE void join() {
         UNROLLED for (int by = COUNT / 2; by > 0; by /= 2) {
-            UNROLLED for (Total& total : totals.at) total = Fold::merge(total, shuffled(total, by * ACROSS, true));
+            UNROLLED for (Total& total : totals.at) total = Fold::merge(total, from_partner(total, by * ACROSS));
         }
     }
 
@@ -230,7 +223,7 @@ template <class Fold, int TABLE> struct Tally {
         if constexpr (WARPS > 1) collect<WARPS>(me, 0);
 #if CLUSTER > 1
         // Every block must get the same bits.
-        if constexpr (!Fold::COMMUTES) UNROLLED for (Total& total : totals.at) total = shuffled(total, threadIdx.x % ACROSS, false);
+        if constexpr (!Fold::COMMUTES) UNROLLED for (Total& total : totals.at) total = from_lane(total, threadIdx.x % ACROSS);
         if (me.member >= CLUSTER) return;
         UNROLLED for (int k = 0; k < TOTALS; ++k) *in_block(cell(me, WARPS + me.rank, k), me.member) = totals.at[k];
 #endif
@@ -241,7 +234,7 @@ template <class Fold, int TABLE> struct Tally {
         Values<T, TOTALS> results;
         UNROLLED for (int k = 0; k < TOTALS; ++k) {
             results.at[k] = Fold::finish(totals.at[k], me.loops.count);
-            if (!Fold::COMMUTES && LANES > 1) results.at[k] = shuffled(results.at[k], threadIdx.x % 32 - me.member % LANES * ACROSS, false);
+            if (!Fold::COMMUTES && LANES > 1) results.at[k] = from_lane(results.at[k], threadIdx.x % 32 - me.member % LANES * ACROSS);
         }
         return results;
     }

@@ -54,20 +54,33 @@ macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../kernels/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 13] = headers![
+const HEADERS: &[(&str, &str)] = &headers![
     "access.cuh",
+    "compress.cuh",
     "direct.cuh",
     "element.cuh",
     "fits.cuh",
     "folds.cuh",
     "functions.cuh",
+    "histogram.cuh",
+    "keys.cuh",
     "math.cuh",
+    "order.cuh",
     "ptx.cuh",
+    "radix.cuh",
+    "random.cuh",
     "reduce.cuh",
     "rows.cuh",
-    "runs.cuh",
+    "scan.cuh",
+    "search.cuh",
+    "segments.cuh",
+    "sort.cuh",
     "stage.cuh",
-    "tile.cuh"
+    "take.cuh",
+    "tile.cuh",
+    "top.cuh",
+    "walk.cuh",
+    "warp.cuh"
 ];
 
 impl Code {
@@ -115,7 +128,7 @@ impl Code {
     pub fn source(&self) -> Source {
         let Self { template, text } = self;
         let code = format!(
-            "#include \"folds.cuh\"\n#include \"math.cuh\"\n{text}#include \"{template}\"\n"
+            "#include \"folds.cuh\"\n#include \"math.cuh\"\n#include \"random.cuh\"\n{text}#include \"{template}\"\n"
         );
         let source = Source::new(code).named("tenspan_op.cu");
         HEADERS.iter().fold(source, |source, &(name, text)| source.header(name, text))

@@ -1,10 +1,11 @@
 //! Turns an operation into launches. Nothing here needs a GPU.
 //!
-//! Four templates do all the work. `direct` goes straight through registers, `tile` goes through
+//! Four templates run all formulas, and `algorithms` plans the rest. `direct` goes straight through registers, `tile` goes through
 //! shared memory, `reduce` folds long axes, and `rows` runs folds inside an expression.
 //! Extents and strides reach them as parameters, so a
 //! kernel's text depends only on the formula and on a few choices made here.
 
+mod algorithms;
 mod banks;
 mod direct;
 mod footprint;
@@ -19,8 +20,9 @@ mod shape;
 mod tests;
 mod tile;
 
-pub(super) use launch::{Base, Code, Launch, WideNest, padded};
-pub(super) use nest::{Axis, Nest, Operand};
+pub(super) use algorithms::Problem;
+pub(super) use launch::{Base, Code, Launch, padded};
+use nest::{Nest, Operand};
 use smallvec::SmallVec;
 use tenspan::backend::{AxisSet, ByteStrides, Twin};
 use tenspan::{DType, Extents, MAX_RANK};
@@ -104,10 +106,13 @@ impl Task {
 }
 
 impl Plan {
+    fn empty(chip: &Chip) -> Self {
+        Self { launches: Vec::new(), scratch: 0, multiprocessors: chip.multiprocessors }
+    }
+
     /// `None` for rows whose folds are better run one by one.
     pub fn new(task: &Task, chip: &Chip) -> Option<Self> {
-        let mut plan =
-            Self { launches: Vec::new(), scratch: 0, multiprocessors: chip.multiprocessors };
+        let mut plan = Self::empty(chip);
         let (mut operands, formula) = (task.placed_operands(), &task.formula);
         let output = operands.len() - 1;
         match task.kind {

@@ -272,12 +272,7 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
     let clustered = packed(DType::F32, &[900, 50_000]).centre(&[1], &HOPPER).unwrap();
     compile(&clustered.launches[0].code.source(), &[], Arch(90))
         .unwrap_or_else(|error| panic!("{error}"));
-    let mut codes: Vec<_> =
-        plans.into_iter().flat_map(|it| it.launches).map(|it| it.code).collect();
-    codes.extend(["MARK", "FOLD"].map(|pass| {
-        let code = crate::ops::runs::code(pass, Type::U64, Type::Scalar(DType::BF16));
-        code.define("THREADS", 256).define("POINTER_COUNT", 5)
-    }));
+    let codes: Vec<_> = plans.into_iter().flat_map(|it| it.launches).map(|it| it.code).collect();
     for code in &codes {
         for arch in [75, 90] {
             if let Err(error) = compile(&code.source(), &[], Arch(arch)) {

@@ -2,6 +2,7 @@
 
 use std::panic::catch_unwind;
 
+use super::algorithms::*;
 use super::backend::Backend;
 use super::layouts::*;
 use super::rows::*;
@@ -67,12 +68,23 @@ faults! {
     rows_writes_to_the_wrong_block: "rows.cuh", "k), me.member)" => "k), me.member / 2)",
         two_rounds_in_place, "wrong result";
 
-    runs_reads_past_the_last_row: "runs.cuh", "+ lane; row < end" => "+ lane; row <= end",
-        maxima_of_runs, "use-after-poison";
-    runs_overruns_a_shared_array: "runs.cuh", "threadIdx.x + half]" => "threadIdx.x + 2 * half]",
-        maxima_of_runs, "out of bounds";
-    runs_misses_a_start: "runs.cuh", "id(row) != id(row - 1)" => "id(row) > id(row - 1)",
-        maxima_of_runs, "wrong result";
+    scan_forgets_a_lane: "scan.cuh", "member >= by" => "member > by", running_sums, "wrong result";
+    sort_reads_past_a_row: "sort.cuh", "member < len) loaded" => "member < len + 9) loaded",
+        sorts, "use-after-poison";
+    top_takes_too_tight_a_bound: "top.cuh", "threadIdx.x == k - 1" => "threadIdx.x == k / 2",
+        greatest_ties, "wrong result";
+    radix_lacks_a_barrier: "radix.cuh", "__syncthreads();\n    Item* const to_items" => "Item* const to_items",
+        sorts, "wrong result";
+    search_stays_in_the_first_row: "search.cuh", "at / search.per_row" => "0", searches, "wrong result";
+    histogram_counts_one_of_many_lanes: "histogram.cuh", "__popc(equals)" => "1",
+        histograms, "wrong result";
+    compress_overruns_its_room: "compress.cuh", "compress.room - start" => "compress.room - start + 16",
+        true_places, "use-after-poison";
+    take_repeats_a_word: "take.cuh", "offsets.at[SOURCE] + within" => "offsets.at[SOURCE]",
+        takes, "wrong result";
+    keys_miss_a_start: "keys.cuh", "id(at) != id(at - 1)" => "id(at) > id(at - 1)", means_of_runs, "wrong result";
+    segments_lose_a_chunk_s_first_run: "segments.cuh", "if (is_first) run.leave" => "if (is_first) Run{run.key}.leave",
+        added_rows, "wrong result";
 }
 
 #[test]

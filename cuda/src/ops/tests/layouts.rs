@@ -68,6 +68,6 @@ cases! {
         => |x: Input<i16, Table>, rows: Indices<i32>, out: Output<i16, Table>| {
             x.gather_into(rows, out)
         };
-    maxima_of_runs: over(table).reaching(&["PASS FOLD"])
+    maxima_of_runs: over(table).reaching(&["segments.cuh"])
         => |x: Input<f32, Table>, ids: Ids<u16>, out: Output<f32, Table>| x.max_runs_into(ids, out);
 }

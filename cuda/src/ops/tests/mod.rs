@@ -10,6 +10,7 @@ macro_rules! gpu_tests {
     )*};
 }
 
+mod algorithms;
 mod backend;
 mod cases;
 mod far;

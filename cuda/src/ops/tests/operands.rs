@@ -116,6 +116,8 @@ macro_rules! operands {
 
 operands! {
     Input<T: Element, A = Every>: Input, &, samples;
+    /// Values of every size, and NaNs.
+    AnyBits<T: Element, A = Every>: Input, &, any_bits;
     /// An input that repeats along some axes.
     Stretched<T: Element, A = Every>: Stretched, &, samples;
     /// An input that is the same for every row.
@@ -130,6 +132,12 @@ operands! {
 
 fn samples<T: Sample>(Case { random, .. }: &mut Case) -> Values<T> {
     [(0..COMMON).map(|_| T::common(random)).collect(), (0..RARE).map(|_| T::rare(random)).collect()]
+}
+
+fn any_bits<T: Element>(case: &mut Case) -> Values<T> {
+    let mut values = vec![T::zeroed(); COMMON];
+    case.random.fill(super::twin::as_bytes(&mut values));
+    [values, vec![]]
 }
 
 fn indices<T: Integer>(case: &mut Case) -> Values<T> {

@@ -32,6 +32,14 @@ axes! {
     Table: (usize, usize, usize) = [5, 6, 7];
     /// The first of those.
     TableRows: (usize,) = [5];
+    /// The same axis between two others, for the algorithms.
+    Block: (usize, usize, usize) = [4, 5, 6];
+    /// The axes of indices into it, and what those name in a block.
+    Picks: (usize,) = [7];
+    Grid: (usize, usize) = [3, 7];
+    Picked: (usize, usize, usize) = [4, 7, 6];
+    PickedGrid: (usize, usize, usize, usize) = [4, 3, 7, 6];
+    Single: () = [];
 }
 
 macro_rules! reduced {

@@ -143,7 +143,7 @@ impl Original {
     }
 }
 
-fn as_bytes<T: Element>(values: &mut [T]) -> &mut [u8] {
+pub(super) fn as_bytes<T: Element>(values: &mut [T]) -> &mut [u8] {
     // SAFETY: an element has no padding, and is valid for any bytes.
     unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }

@@ -1,0 +1,71 @@
+// The first few entries of a sort of a long row. A block takes a chunk of the row.
+//
+// Each thread finds its best entry. The `k`th best of those bounds the `k` best of all, and few more
+// than `k` entries are within that bound. So a second reading collects them, and a small network sorts
+// them. If they are too many, those that were collected give a tighter bound for another reading.
+//
+// Unless the chunk is the whole row, it leaves its entries for a further launch `OF_ENTRIES`.
+#include "order.cuh"
+
+struct Top {
+    u64 len, k;
+    u64 count;  // the items or entries of a row in this launch
+    u64 chunks, chunk;
+};
+
+constexpr int ITEMS = 0, VALUES = 1, POSITIONS = 2, EARLIER = 3, LATER = 4;
+typedef Ranked<sizeof(Item), ENTRY_BYTES> Entry;
+
+KERNEL run(PARAMETERS(Top, top)) {
+    const u64 row = blockIdx.x / u32(top.chunks);
+    const u32 first = blockIdx.x % u32(top.chunks) * top.chunk, count = min(top.chunk, top.count - first), k = top.k;
+    const Item* const items = reinterpret_cast<const Item*>(pointers.at[ITEMS]) + row * top.len;
+    const Entry* const earlier = reinterpret_cast<const Entry*>(pointers.at[EARLIER]) + row * top.count;
+    const auto entry = [&](u32 at) {
+        if constexpr (OF_ENTRIES) return (earlier + first)[at];
+        else return Entry::of(sort_key<DESCENDING>((items + first)[at]), first + at);
+    };
+    // Several loads are under way before the first is used.
+    const auto for_each = [&](auto visit) {
+        u32 at = threadIdx.x;
+        ROLLED for (; at + 7 * THREADS < count; at += 8 * THREADS) {
+            Entry some[8];
+            UNROLLED for (int u = 0; u < 8; ++u) some[u] = entry(at + u * THREADS);
+            UNROLLED for (int u = 0; u < 8; ++u) visit(some[u]);
+        }
+        ROLLED for (; at < count; at += THREADS) visit(entry(at));
+    };
+
+    // After the network's room come the candidates, the bound and the number of candidates.
+    Entry* const candidates = reinterpret_cast<Entry*>(shared) + THREADS;
+    Entry& shared_bound = candidates[THREADS];
+    u32& found = *reinterpret_cast<u32*>(candidates + THREADS + 1);
+    Network<1, THREADS, Entry> network = {Entry::none()};
+    Entry& mine = network.entries[0];
+    for_each([&](Entry it) { mine = pick(it < mine, it, mine); });
+    const Entry best = mine;
+
+    ROLLED for (bool is_complete = false;;) {
+        network.sort();
+        if (is_complete) break;
+        if (threadIdx.x == k - 1) shared_bound = mine;
+        if (threadIdx.x == 0) found = 0;
+        __syncthreads();
+        const Entry bound = shared_bound;
+        if (!(bound < best)) for_each([&](Entry it) {
+            if (bound < it || (OF_ENTRIES && !(it < Entry::none()))) return;
+            const u32 slot = atomicAdd(&found, 1);
+            if (slot < THREADS) candidates[slot] = it;
+        });
+        __syncthreads();
+        mine = threadIdx.x < found ? candidates[threadIdx.x] : Entry::none();
+        is_complete = found <= THREADS;
+        __syncthreads();
+    }
+
+    if (threadIdx.x >= k) return;
+    const u64 to = u64(blockIdx.x) * k + threadIdx.x;
+    if (!HAS_VALUES && !HAS_POSITIONS) reinterpret_cast<Entry*>(pointers.at[LATER])[to] = mine;
+    if (HAS_VALUES) reinterpret_cast<Item*>(pointers.at[VALUES])[to] = items[mine.position()];
+    if (HAS_POSITIONS) reinterpret_cast<Position*>(pointers.at[POSITIONS])[to] = mine.position();
+}
