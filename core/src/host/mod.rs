@@ -4,8 +4,6 @@ pub mod algorithms;
 pub mod direct;
 mod fold;
 mod formula;
-#[cfg(feature = "alloc")]
-mod gemm;
 pub mod loops;
 mod matmul;
 mod mover;

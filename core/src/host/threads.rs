@@ -19,6 +19,14 @@ pub fn share(count: usize, elements: usize) -> usize {
     }
 }
 
+/// The threads that there are. Only work whose results do not depend on its cut may ask.
+pub fn count() -> usize {
+    core::cfg_select! {
+        feature = "rayon" => rayon::current_num_threads(),
+        _ => 1,
+    }
+}
+
 /// Runs both closures, perhaps at the same time.
 ///
 /// # Safety

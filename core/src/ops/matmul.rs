@@ -1,12 +1,13 @@
 //! The matrix product.
 
+use super::batches::{self, Stack};
 use super::node::{Constant, Leaf, Node};
 use super::{packed, run, stored};
-use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
+use crate::layout::Region;
 use crate::memory::{Contents, require_allocator};
 use crate::program::{Serial, Source, Target};
 use crate::shape::rules::{Verdict, prove};
-use crate::shape::{ConstShape, MAX_RANK, MatMul, Outline, each_axis};
+use crate::shape::{ConstShape, MatMul, Outline};
 use crate::{
     __message as message, Error, ErrorExtents, Extents, Host, Inline, IntoView, Layout, Memory,
     Number, OnHost, Result, Shape, Space, Tensor, View, ViewMut,
@@ -93,41 +94,6 @@ fn refuse(
     error(OP, left.into(), right.into())
 }
 
-/// An operand as a batch of matrices.
-struct Stack<'a, H> {
-    region: &'a Region<H>,
-    /// The extent and the stride of the rows, and of the columns.
-    matrix: [(usize, isize); 2],
-    /// The strides along the result's batch axes.
-    batch: ByteStrides,
-}
-
-impl<'a, H: Copy> Stack<'a, H> {
-    /// For a result with `batches` batch axes. A vector lacks its rows or its columns.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn new(region: &'a Region<H>, [rows, columns]: [bool; 2], batches: usize) -> Self {
-        let own = region.extents.len() - usize::from(rows) - usize::from(columns);
-        let axis = |has, at| if has { (region.extents[at], region.strides[at]) } else { (1, 0) };
-        let mut batch = [0; MAX_RANK];
-        each_axis!(at < own => if region.extents[at] != 1 {
-            batch[batches - own + at] = region.strides[at];
-        });
-        Self { region, matrix: [axis(rows, own), axis(columns, own + usize::from(rows))], batch }
-    }
-
-    /// `count` matrices that lie `step` bytes apart, from `offset` on.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn part(&self, offset: isize, count: usize, step: isize) -> Region<H> {
-        let [rows, columns] = self.matrix;
-        Region {
-            address: self.region.address.wrapping_offset(offset),
-            extents: Extents::from_fn(3, |axis| [count, rows.0, columns.0][axis]),
-            strides: [step, rows.1, columns.1, 0, 0, 0, 0, 0],
-            ..*self.region
-        }
-    }
-}
-
 /// Writes the product to `target`.
 ///
 /// # Safety
@@ -156,35 +122,9 @@ unsafe fn multiply<T: Number, M: Space>(
         } else if batches == 0 {
             M::matmul::<T>(OP, &to.part(0, 1, 0), &a.part(0, 1, 0), &b.part(0, 1, 0))
         } else {
-            in_batches::<T, M>(&target.extents[..batches], [to, a, b])
+            batches::multiply::<T, M>(OP, &target.extents[..batches], [to, a, b])
         }
     }
-}
-
-/// Merges the batch axes as far as the strides allow, and makes one call for each index that is left.
-///
-/// # Safety
-///
-/// As for [`multiply`], where `sides` are its regions, none of them empty.
-#[inline]
-unsafe fn in_batches<T: Number, M: Space>(
-    batches: &[usize],
-    sides: [Stack<'_, M::Handle>; 3],
-) -> Result<()> {
-    let mut walks = sides.each_ref().map(|side| Walk::new(side.batch));
-    let batches = simplify(batches, &mut walks);
-    let (&count, outer) = batches.split_last().unwrap_or((&1, &[]));
-    let outer = Extents::from_fn(outer.len(), |axis| outer[axis]);
-    let mut offsets = walks.map(|walk| Offsets::new(&Geometry::new(outer, walk.strides)));
-    for _ in 0..outer.iter().product() {
-        let [target, left, right] = core::array::from_fn(|at| {
-            let offset = walks[at].offset + offsets[at].next().expect("each has this many");
-            sides[at].part(offset, count, walks[at].strides[outer.len()])
-        });
-        // SAFETY: the parts are matrices of the regions at the same batch indices.
-        unsafe { M::matmul::<T>(OP, &target, &left, &right) }?;
-    }
-    Ok(())
 }
 
 /// Writes the product of tensors with the shapes `A` and `B` to a view.

@@ -6,6 +6,7 @@ mod compress;
 #[cfg(feature = "alloc")]
 mod count;
 pub mod delivery;
+mod batches;
 mod expr;
 mod generate;
 pub mod index;

@@ -65,7 +65,10 @@ pub(super) struct Matrix {
 
 /// `c = a * b` for `batch` products of `[m, k]` and `[k, n]`. `c` is not transposed.
 pub(super) struct Product {
-    pub dtype: DType,
+    /// The type of `a` and `b`, and that of `c`: the same, or its accumulator.
+    pub dtypes: [DType; 2],
+    /// Whether it is `c += a * b`.
+    pub adds: bool,
     pub extents: [c_int; 4],
     pub matrices: [Matrix; 3],
 }
@@ -89,12 +92,15 @@ impl Workspace {
         let parts = k.div_ceil(32).min(512);
         let wanted = [batch, m, n, parts].into_iter().fold(size_of::<f64>(), usize::saturating_mul);
         let bytes = wanted.clamp(1 << 20, most).next_power_of_two();
-        // An allocator that was sized for the user's tensors may have no room for this.
-        let memory = queue.scratch(op, bytes).or_else(|_| {
-            Queue { gpu: &queue.gpu.with_default_allocators(), ..queue }.scratch(op, bytes)
-        })?;
-        Ok(Self { memory, bytes })
+        Ok(Self { memory: spare_memory(op, queue, bytes)?, bytes })
     }
+}
+
+/// Scratch memory that need not fit in an allocator that was sized for the user's tensors.
+pub(super) fn spare_memory(op: &'static str, queue: Queue<'_>, bytes: usize) -> Result<Allocation> {
+    queue.scratch(op, bytes).or_else(|_| {
+        Queue { gpu: &queue.gpu.with_default_allocators(), ..queue }.scratch(op, bytes)
+    })
 }
 
 /// A GPU's handle. It lasts until the process exits, because destroying it ends every capture.
@@ -162,7 +168,8 @@ impl Cublas {
     /// # Safety
     ///
     /// The stream is from `submit` on `gpu`, with the workspace and the three matrices among its
-    /// uses. They hold floats of the product's type, at its extents, and the last overlaps no other.
+    /// uses. They hold floats of the product's types, at its extents, and the last overlaps no other.
+    /// To be added to, it is initialised.
     pub unsafe fn multiply(
         &self,
         op: &'static str,
@@ -172,11 +179,14 @@ impl Cublas {
         workspace: &Workspace,
     ) -> Result<bool> {
         let _relaxed = Relaxed::enter();
-        // SAFETY: the caller's promise. A second try writes all of the result again.
+        // SAFETY: the caller's promise.
         let attempt = || unsafe { self.attempt(gpu, stream, product, workspace) };
         // A shortage shows under several statuses, since cuBLAS loads its kernels on first use.
+        // A second try is safe only if it writes all of the result anew.
         let outcome = match attempt() {
-            Err((_, status)) if status != NOT_SUPPORTED && driver::reclaim() => attempt(),
+            Err((_, status)) if status != NOT_SUPPORTED && !product.adds && driver::reclaim() => {
+                attempt()
+            }
             outcome => outcome,
         };
         match outcome {
@@ -215,17 +225,14 @@ impl Cublas {
             }
         };
 
-        let Product { dtype, extents: [batch, m, n, k], matrices: [a, b, c] } = *product;
-        // The values of `cudaDataType`.
-        let (ty, compute) = match dtype {
-            DType::F16 => (2, COMPUTE_32F),
-            DType::BF16 => (14, COMPUTE_32F),
-            DType::F32 => (0, COMPUTE_32F),
-            _ => (1, COMPUTE_64F),
-        };
-        let (one, zero) = match compute {
-            COMPUTE_32F => (from_ref(&1f32).cast(), from_ref(&0f32).cast()),
-            _ => (from_ref(&1f64).cast(), from_ref(&0f64).cast()),
+        let Product { dtypes, adds, extents: [batch, m, n, k], matrices: [a, b, c] } = *product;
+        let [ty, result] = dtypes.map(|dtype| {
+            dtype.scalar().and_then(|scalar| scalar.cublas).expect("cuBLAS has the type")
+        });
+        let (single, double) = ([1.0, f32::from(adds)], [1.0, f64::from(adds)]);
+        let (compute, [one, kept]) = match dtypes[0].size() {
+            8 => (COMPUTE_64F, double.each_ref().map(|it| from_ref(it).cast())),
+            _ => (COMPUTE_32F, single.each_ref().map(|it| from_ref(it).cast())),
         };
         let scratch = workspace.memory.address().as_ptr();
         // SAFETY: the lock keeps the handle to this thread, and the caller vouches for the stream,
@@ -240,7 +247,7 @@ impl Cublas {
                 handle, a.transposed.into(), b.transposed.into(), m, n, k, one,
                 a.address, ty, a.leading, a.batch_stride,
                 b.address, ty, b.leading, b.batch_stride,
-                zero, c.address, ty, c.leading, c.batch_stride,
+                kept, c.address, result, c.leading, c.batch_stride,
                 batch, compute, DEFAULT_ALGORITHM,
             ))
         };

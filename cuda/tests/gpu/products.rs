@@ -77,6 +77,30 @@ fn integers_multiply_in_any_layout_and_wrap() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn long_products_take_each_term_once_in_any_layout() -> Result<()> {
+    fn check<T: Float>(gpu: &Gpu, [batch, m, k, n]: [usize; 4]) -> Result<()> {
+        let small = |rows, seed| (&random::<i32, _>((batch, rows, k), seed) % 4).cast::<T>().eval();
+        let (a, b) = (small(m, 1)?, small(n, 2)?);
+        let (left, right) = (gpu.upload(&a)?, gpu.upload(&b)?);
+        let expected = a.matmul(b.view().transpose())?;
+        assert_same(&values(&left.matmul(right.view().transpose())?), expected.as_slice());
+        // An operand that is shared and must be packed, and a transposed result.
+        let mut out = gpu.zeros::<T, _>((batch, n, m))?;
+        left.matmul_into(right.at(0).flip(Last).transpose(), out.view_mut().transpose())?;
+        let expected = a.matmul(b.at(0).flip(Last).transpose())?;
+        assert_same(&values(out.view().transpose()), expected.as_slice());
+        Ok(())
+    }
+    let gpu = Gpu::open(0)?;
+    for extents in [[1, 3, 4097, 5], [2, 16, 8192, 16], [12, 3, 5000, 2], [2, 1, 5000, 9]] {
+        check::<f32>(&gpu, extents)?;
+    }
+    let long = [2, 8, 40_008, 8];
+    check::<f16>(&gpu, long).and(check::<bf16>(&gpu, long)).and(check::<f64>(&gpu, long))
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn more_products_than_can_be_counted_are_an_error() -> Result<()> {
     let one = Gpu::open(0)?.zeros::<u8, _>(())?;
     let left = one.view().try_broadcast((32, 1 << 54))?;

@@ -9,6 +9,7 @@ mod cases;
 mod collectives;
 mod latency;
 mod launch;
+mod products;
 mod transfers;
 mod views;
 
@@ -24,6 +25,7 @@ const MODES: &[(&str, Mode)] = &[
     ("--latency", latency::run),
     ("--first-use", latency::first_use),
     ("--launch", launch::run),
+    ("--products", products::run),
     ("--views", views::run),
     ("--collectives", collectives::run),
 ];

@@ -9,6 +9,7 @@ mod functions;
 mod ours;
 #[cfg(feature = "peers")]
 mod peers;
+mod products;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -149,6 +150,9 @@ fn run(case: &Case, clock: Clock, peers: bool) -> Timing {
 fn main() -> Result<()> {
     if std::env::args_os().skip(1).eq(["--functions"]) {
         return functions::run();
+    }
+    if std::env::args_os().skip(1).eq(["--products"]) {
+        return products::run();
     }
     if std::env::args_os().skip(1).eq(["--checks"]) {
         return checks::run();

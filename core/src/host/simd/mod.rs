@@ -1,4 +1,7 @@
-//! What depends on the processor. Only x86-64 has kernels of its own, for AVX2 with F16C.
+//! What depends on the processor. Only x86-64 has kernels of its own, for AVX2 with F16C,
+//! and in matrix products for AVX-512.
+
+pub mod vector;
 
 core::cfg_select! {
     all(target_arch = "x86_64", target_feature = "sse2") => {

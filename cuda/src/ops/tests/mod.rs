@@ -18,6 +18,7 @@ mod faults;
 mod functions;
 mod layouts;
 mod operands;
+mod products;
 mod rows;
 mod rules;
 mod shapes;

@@ -18,6 +18,7 @@ macro_rules! tests {
             casts_to_half_floats_round_once a_mean_does_not_overflow a_constant_row_has_no_spread
             a_large_mean_costs_a_variance_no_digits squares_neither_overflow_nor_vanish
             zeros_are_ordered_by_their_sign long_and_negative_shifts_move_every_bit_out
+            a_long_product_loses_no_digits
         }
     };
     (@$place:expr, $attributes:tt $($name:ident)*) => { $(checks::tests!(@@$place, $attributes $name);)* };
@@ -152,4 +153,30 @@ pub fn long_and_negative_shifts_move_every_bit_out(place: &impl Place) {
         place.get((&place.put(&[1i64; 3]) << &place.put(&[62, 64, 1 << 32])).eval()),
         [1 << 62, 0, 0]
     );
+}
+
+pub fn a_long_product_loses_no_digits(place: &impl Place) {
+    /// Tenths, scaled so that a half float holds their sum, times ones.
+    fn check<T: Float>(place: &impl Place, [batch, m, k, n]: [usize; 4], bound: f64) -> Result<()> {
+        let tenth = T::of(if size_of::<T>() == 2 { 0.1 / 64.0 } else { 0.1 });
+        let (a, b) = (place.put(&vec![tenth; m * k]), place.put(&vec![T::one(); k * n]));
+        let a = a.view().try_reshape((m, k))?.try_broadcast((batch, m, k))?;
+        let (rows, columns) = (b.view().try_reshape((k, n))?, b.view().try_reshape((n, k))?);
+        let both = [rows.into_strided(), columns.transpose().into_strided()];
+        for b in &both[..n.min(2)] {
+            for sum in place.get(a.matmul(*b)) {
+                let error = sum.cast::<f64>() / (tenth.cast::<f64>() * k as f64) - 1.0;
+                assert!(error.abs() < bound, "{} {m}x{k}x{n} gave {sum}", T::DTYPE);
+            }
+        }
+        Ok(())
+    }
+    check::<f32>(place, [1, 1, 1 << 24, 1], 1e-5).unwrap();
+    check::<f16>(place, [1, 1, 1 << 21, 1], 6e-4).unwrap();
+    for extents in [[1, 1, 100_003, 17], [1, 5, 140_001, 6], [20, 5, 5000, 5]] {
+        check::<f32>(place, extents, 1e-5).unwrap();
+    }
+    check::<f64>(place, [1, 5, 70_001, 5], 1e-12).unwrap();
+    check::<f16>(place, [1, 5, 70_001, 5], 6e-4).unwrap();
+    check::<bf16>(place, [2, 2, 70_001, 2], 4e-3).unwrap();
 }

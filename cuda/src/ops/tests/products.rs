@@ -1,0 +1,43 @@
+//! Products that take several steps. The emulation has no cuBLAS, so it multiplies integers.
+
+use tenspan::Result;
+
+use crate::emulation::{self, Model};
+use crate::prelude::*;
+
+/// Attention's two products, where the keys and the result are permuted heads.
+fn attention<T: Number>(gpu: &Gpu, [batch, heads]: [usize; 2]) -> Result<()> {
+    let (seq, d) = (5, 8);
+    let ramp =
+        |by| (Host::arange::<i32, _>((batch, seq, heads, d)) * by % 5 - 2).cast::<T>().eval();
+    let (q, kv, mut expected) = (ramp(2)?, ramp(3)?, ramp(0)?);
+    let (on_gpu, mut out) = ([gpu.upload(&q)?, gpu.upload(&kv)?], gpu.upload(&expected)?);
+    macro_rules! attend {
+        ($q:expr, $kv:expr, $out:expr) => {
+            let [q, kv] = [$q.view(), $kv.view()].map(|it| it.permute(axes![0, 2, 1, 3]));
+            let scores = q.matmul(kv.flip(Axis::<0>).transpose())?;
+            scores.matmul_into(kv, $out.view_mut().permute(axes![0, 2, 1, 3]))?;
+        };
+    }
+    attend!(q, kv, expected);
+    attend!(on_gpu[0], on_gpu[1], out);
+    assert_eq!(out.download()?.as_slice(), expected.as_slice());
+    Ok(())
+}
+
+/// The first batch is packed, and the second takes a call for each head.
+fn permuted_heads<T: Number>(gpu: &Gpu) {
+    attention::<T>(gpu, [4, 5]).unwrap();
+    attention::<T>(gpu, [3, 2]).unwrap();
+}
+
+gpu_tests! {
+    of_permuted_f16_heads => permuted_heads::<f16>(&Gpu::open(0).unwrap());
+    of_permuted_f32_heads => permuted_heads::<f32>(&Gpu::open(0).unwrap());
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn of_permuted_heads_emulated() {
+    emulation::scope(None, || permuted_heads::<i32>(&emulation::open(Model::HOPPER)));
+}
