@@ -145,7 +145,6 @@ pub trait Compressing: Expr {
 
     /// The parts along `axis` where the vector `mask` is true. For no wait, `take` at the positions
     /// that [`nonzero_into`](Self::nonzero_into) gives.
-    #[expect(clippy::type_complexity, reason = "it shows how the shape comes about")]
     fn compress_along<'i, A: AxisArg, P, K>(
         self,
         axis: A,

@@ -318,6 +318,7 @@ pub trait Expr: Copy {
 
     /// As [`map`](Self::map), for each pair. The element types may differ.
     #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "it shows how the shape comes about")]
     fn zip<
         B: Expr<Space = Self::Space>,
         U: Element,

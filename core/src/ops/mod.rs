@@ -2,11 +2,11 @@
 
 mod argument;
 mod assign;
+mod batches;
 mod compress;
 #[cfg(feature = "alloc")]
 mod count;
 pub mod delivery;
-mod batches;
 mod expr;
 mod generate;
 pub mod index;

@@ -84,7 +84,6 @@ type Taken<E, A, I, P> = Replaced<<E as Expr>::Shape, A, I, P>;
 /// ```
 pub trait Taking: Expr {
     /// The parts at `indices` along `axis`. The axes of the indices take that axis's place.
-    #[expect(clippy::type_complexity, reason = "it shows how the shape comes about")]
     fn take<'i, A: AxisArg, P, I>(
         self,
         axis: A,

@@ -171,7 +171,7 @@ impl Unwritten {
         let (address, strides) = ((&raw mut value).cast(), Geometry::row_major(scalar, 0).strides);
         let local = Region { address, dtype: T::DTYPE, extents: scalar, strides, handle: () };
         match M::HOST {
-            Some(handle) => drop(write(Target(local.with_handle(handle), PhantomData))?),
+            Some(handle) => _ = write(Target(local.with_handle(handle), PhantomData))?,
             None => {
                 let remote = Self::tensor::<T, (), M>(op, like, &scalar, write)?;
                 M::read(op, &mut Target(local, PhantomData), Source::of(remote.view()))?;

@@ -27,6 +27,7 @@ pub enum Work {
 ///
 /// The types agree, no extent is zero, and each live input can be read at every index. An input
 /// overlaps the target only if it `is_target`, and then at the same index.
+#[expect(clippy::manual_non_exhaustive, reason = "that would let the whole crate make one")]
 pub struct Job<'a, H> {
     /// The operation, for errors.
     pub op: &'static str,

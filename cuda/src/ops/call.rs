@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use tenspan::backend::{ByteStrides, Id, Input, Job, Op, Region, Twin, Work, bytes_of};
-use tenspan::{DType, Extents, Result, Scalar};
+use tenspan::backend::{ByteStrides, Id, Input, Job, Op, Region, Twin, Work};
+use tenspan::{DType, Extents, Result};
 
 use super::formula::{CONSTANT_ALIGN, Formula, Step, Type};
 use super::plan::{Kind, PHASES, Placement, Task};
@@ -95,15 +95,11 @@ impl Call {
         self.formula().push(Step::Counter, Type::U64, &[])
     }
 
-    fn constant(&mut self, dtype: DType, bytes: &[u8]) -> Id {
+    pub fn constant(&mut self, dtype: DType, bytes: &[u8]) -> Id {
         let (ty, skipped) = self.part(dtype);
         self.constants.extend_from_slice(&bytes[skipped..][..ty.size()]);
         self.constants.resize(self.constants.len().next_multiple_of(CONSTANT_ALIGN), 0);
         self.formula().push(Step::Constant, ty, &[])
-    }
-
-    pub fn scalar<T: Scalar>(&mut self, value: T) -> Id {
-        self.constant(T::DTYPE, bytes_of(&value))
     }
 
     pub fn cast(&mut self, value: Id, to: DType) -> Id {

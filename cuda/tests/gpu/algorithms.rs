@@ -8,7 +8,10 @@ use tenspan_cuda::prelude::*;
 #[track_caller]
 fn assert_bad<T>(result: Result<T>, operation: &str, bad: i128) {
     let error = result.err().expect("it fails");
-    assert!(matches!(error, Error::Index { op, index, .. } if (op, index) == (operation, bad)), "{error}");
+    assert!(
+        matches!(error, Error::Index { op, index, .. } if (op, index) == (operation, bad)),
+        "{error}"
+    );
 }
 
 #[test]
@@ -31,8 +34,7 @@ fn a_bad_index_comes_back_from_each_way_out() -> Result<()> {
     let mut pinned = gpu.zeros_pinned::<f32, _>(indices.shape())?;
     pinned.copy_from(&take()?)?;
     assert_bad(pinned.host(), "take", -70_000);
-    // SAFETY: nothing is done with the pointer.
-    assert_bad(unsafe { take()?.view().lend(&other, |_| ()) }, "take", -70_000);
+    assert_bad(take()?.view().lend(&other, |_| ()), "take", -70_000);
 
     let (good, bad) = (x.take(Last, &gpu.upload(&[2u8])?)?, take()?);
     assert_eq!(good.download()?.as_slice(), [3.0], "an earlier value is not in doubt");
@@ -62,15 +64,18 @@ fn every_operation_with_indices_checks_them() -> Result<()> {
 fn a_graph_samples_and_indexes_anew_on_each_replay() -> Result<()> {
     let gpu = Gpu::open(0)?;
     let logits = gpu.upload(&Host::normal::<f32, _, _>((5000,), 0).eval()?)?;
-    let (seed, step, drawn) = (gpu.zeros::<u64, _>(())?, gpu.zeros::<i32, _>((1,))?, gpu.zeros::<i64, _>((20,))?);
-    let mut graph = Graph::capture(&gpu, (&logits, seed, step, drawn), |(logits, seed, step, drawn)| {
-        let (best, tokens) = logits.top_k(Last, 40)?;
-        let shares = best.softmax(Last).scan(Sum, Last, Scan::Exclusive)?;
-        let choice = shares.search_sorted(Device::uniform((1,), &*seed), tenspan::Side::Right)?;
-        drawn.scatter(Last, &*step, &tokens.gather(&choice - 1)?)?;
-        seed.update(|seed| seed + 1)?;
-        step.update(|step| step + 1)
-    })?;
+    let (seed, step, drawn) =
+        (gpu.zeros::<u64, _>(())?, gpu.zeros::<i32, _>((1,))?, gpu.zeros::<i64, _>((20,))?);
+    let mut graph =
+        Graph::capture(&gpu, (&logits, seed, step, drawn), |(logits, seed, step, drawn)| {
+            let (best, tokens) = logits.top_k(Last, 40)?;
+            let shares = best.softmax(Last).scan(Sum, Last, Scan::Exclusive)?;
+            let choice =
+                shares.search_sorted(Device::uniform((1,), &*seed), tenspan::Side::Right)?;
+            drawn.scatter(Last, &*step, &tokens.gather(&choice - 1)?)?;
+            seed.update(|seed| seed + 1)?;
+            step.update(|step| step + 1)
+        })?;
     (0..20).try_for_each(|_| graph.replay().map(drop))?;
 
     let (best, tokens) = logits.download()?.top_k(Last, 40)?;

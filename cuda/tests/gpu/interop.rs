@@ -35,7 +35,7 @@ fn what_a_bad_index_gave_is_not_exported() -> Result<()> {
     let indices = line(&gpu, &[0, 9]);
     let export = Export::new(indices.take(Last, &indices)?)?;
     // SAFETY: no consumer gets the memory.
-    let error = unsafe { export.versioned(None) }.err().expect("it is refused");
+    let error = unsafe { export.versioned(None) }.expect_err("it is refused");
     assert!(matches!(error, tenspan::Error::Index { index: 9, .. }), "{error}");
     Ok(())
 }

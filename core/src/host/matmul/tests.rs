@@ -2,7 +2,7 @@ use std::vec;
 use std::vec::Vec;
 
 use super::*;
-use crate::{bf16, f16};
+use crate::{Scalar, bf16, f16};
 
 /// Row-major, column-major, or with gaps in both directions.
 fn matrix<T>(values: &mut [T], [rows, columns]: [usize; 2], style: u8) -> Matrix<T> {

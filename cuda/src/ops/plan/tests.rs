@@ -10,7 +10,7 @@ use super::*;
 use crate::kernel::{Arch, compile};
 use crate::ops::formula::Step;
 
-const HOPPER: Chip = Chip { multiprocessors: 132, shared: 227 << 10, has_clusters: true };
+pub(super) const HOPPER: Chip = Chip { multiprocessors: 132, shared: 227 << 10, has_clusters: true };
 
 /// The twin with this name for items of `dtype`.
 fn twin(name: &str, dtype: DType) -> Twin {
@@ -90,8 +90,16 @@ impl Strided {
     }
 }
 
-fn templates(plan: &Plan) -> Vec<&str> {
+pub(super) fn templates(plan: &Plan) -> Vec<&str> {
     plan.launches.iter().map(|launch| launch.code.template().trim_end_matches(".cuh")).collect()
+}
+
+pub(super) fn assert_compiles(code: &Code) {
+    for arch in [75, 90] {
+        if let Err(error) = compile(&code.source(), &[], Arch(arch)) {
+            panic!("{code:?}: {error}");
+        }
+    }
 }
 
 #[track_caller]
@@ -209,10 +217,7 @@ fn all_functions(dtype: DType) -> Plan {
 #[test]
 fn every_function_compiles_for_old_and_new_gpus() {
     for dtype in [DType::Mask, DType::I8, DType::U64, DType::F16, DType::F64] {
-        let source = all_functions(dtype).launches[0].code.source();
-        for arch in [75, 90] {
-            compile(&source, &[], Arch(arch)).unwrap_or_else(|error| panic!("{dtype}: {error}"));
-        }
+        assert_compiles(&all_functions(dtype).launches[0].code);
     }
 }
 
@@ -272,12 +277,5 @@ fn a_variant_of_each_kind_compiles_for_old_and_new_gpus() {
     let clustered = packed(DType::F32, &[900, 50_000]).centre(&[1], &HOPPER).unwrap();
     compile(&clustered.launches[0].code.source(), &[], Arch(90))
         .unwrap_or_else(|error| panic!("{error}"));
-    let codes: Vec<_> = plans.into_iter().flat_map(|it| it.launches).map(|it| it.code).collect();
-    for code in &codes {
-        for arch in [75, 90] {
-            if let Err(error) = compile(&code.source(), &[], Arch(arch)) {
-                panic!("{code:?}: {error}");
-            }
-        }
-    }
+    plans.iter().flat_map(|it| &it.launches).for_each(|it| assert_compiles(&it.code));
 }

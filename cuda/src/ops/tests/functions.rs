@@ -1,7 +1,7 @@
 //! Every row of the table of functions against its exact value, with one kernel for each type.
 
 use tenspan::backend::{Function, Region, for_each_dtype};
-use tenspan::{Mask, Scalar};
+use tenspan::{Element, Mask, Scalar};
 use tenspan_exact::{Arguments, assert_all_hold};
 
 use crate::emulation::{self, Model};
@@ -18,8 +18,8 @@ fn choosing<T: Scalar>(chosen: Function, inputs: &[Region<Handle>; 3]) -> Call {
     for function in Arguments::<T>::functions() {
         let args = [a, if function.row().takes_count { count } else { b }];
         let value = call.formula().apply(function, &args[..function.row().arguments]);
-        let args =
-            [call.scalar(Mask::from(function == chosen)), call.cast(value, T::DTYPE), result];
+        let is_chosen = call.constant(Mask::DTYPE, &[u8::from(function == chosen)]);
+        let args = [is_chosen, call.cast(value, T::DTYPE), result];
         result = call.formula().push(Step::Select, Type::Scalar(T::DTYPE), &args);
     }
     call

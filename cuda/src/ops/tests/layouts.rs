@@ -64,7 +64,7 @@ cases! {
 }
 
 cases! {
-    gathers: over(table).reaching(&["reduce.cuh, Counter", "direct.cuh, Counter"])
+    gathers: over(table).reaching(&["take.cuh"])
         => |x: Input<i16, Table>, rows: Indices<i32>, out: Output<i16, Table>| {
             x.gather_into(rows, out)
         };

@@ -4,14 +4,19 @@ use tenspan::prelude::*;
 #[test]
 fn patterns_follow_the_last_two_axes() -> Result<()> {
     assert_eq!(Host::identity::<u8, _>((2, 2, 3)).eval()?.as_slice(), [1, 0, 0, 0, 1, 0].repeat(2));
-    assert_eq!(Host::lower_triangle(extents![3, 2], -1).cast::<u8>().eval_inline()?.into_array(), [[0, 0], [1, 0], [1, 1]]);
+    assert_eq!(
+        Host::lower_triangle(extents![3, 2], -1).cast::<u8>().eval_inline()?.into_array(),
+        [[0, 0], [1, 0], [1, 1]]
+    );
     assert_eq!(Host::upper_triangle((2, 3), 1).cast::<u8>().eval()?.as_slice(), [0, 1, 1, 0, 0, 1]);
     Ok(())
 }
 
 #[test]
 fn evenly_spaced_values_have_exact_ends() -> Result<()> {
-    assert!(Host::linspace(0.0, 10.0, 11).eval()?.into_vec().into_iter().eq((0..11).map(f64::from)));
+    assert!(
+        Host::linspace(0.0, 10.0, 11).eval()?.into_vec().into_iter().eq((0..11).map(f64::from))
+    );
     let tenths = Host::linspace(0.1f64, 0.7, 50).eval()?;
     assert_eq!((tenths[0], tenths[49]), (0.1, 0.7));
     assert_eq!(Host::linspace(f64::MIN, f64::MAX, 3).eval()?.as_slice(), [f64::MIN, 0.0, f64::MAX]);
@@ -24,7 +29,10 @@ fn evenly_spaced_values_have_exact_ends() -> Result<()> {
 fn a_uniform_value_is_the_top_of_philox_s_first_two_words() -> Result<()> {
     // The published vector for a counter and a key of zero starts with these.
     let bits = 0xe169_c58d_6627_e8d5u64;
-    assert_eq!(Host::uniform::<f64, _, _>((), 0).item()?, (bits >> 11) as f64 / (1u64 << 53) as f64);
+    assert_eq!(
+        Host::uniform::<f64, _, _>((), 0).item()?,
+        (bits >> 11) as f64 / (1u64 << 53) as f64
+    );
     assert_eq!(Host::uniform::<f32, _, _>((), 0).item()?, (bits >> 40) as f32 / (1 << 24) as f32);
     assert_eq!(Host::uniform::<bf16, _, _>((), 0).item()?.to_f32(), f32::from(0xe1u8) / 256.0);
     Ok(())

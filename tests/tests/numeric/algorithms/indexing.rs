@@ -9,7 +9,8 @@ fn takes_and_scatters_follow_their_indices() {
     seeds(120, |random| {
         let (shape, axis) = shape_and_axis(random);
         let (x, len) = (Sample::new(random, shape, small::<f32>), shape.extents()[axis.get()]);
-        let count = if len == 0 { 0 } else { random.usize(..2 * len) / random.choice([1, 40]).unwrap() };
+        let count =
+            if len == 0 { 0 } else { random.usize(..2 * len) / random.choice([1, 40]).unwrap() };
         let picked = resized(shape, axis, count);
         let mut each = Sample::new(random, picked, any::<u16>);
         each.view_mut().update(|at| at % len as u16)?;
@@ -30,7 +31,8 @@ fn takes_and_scatters_follow_their_indices() {
             least.view_mut().scatter_min(axis, &shared[..], values.view())?;
         }
 
-        let [old, values, taken, last, sums, least] = [x, values, taken, last, sums, least].map(|it| rows(it.view(), axis));
+        let [old, values, taken, last, sums, least] =
+            [x, values, taken, last, sums, least].map(|it| rows(it.view(), axis));
         for (row, own) in rows(each.view(), axis).iter().enumerate() {
             let indices = if is_along { own } else { &shared };
             assert!(indices.iter().map(|&at| &old[row][usize::from(at)]).eq(&taken[row]));
@@ -77,7 +79,10 @@ fn a_scattered_sum_does_not_stall_and_nan_wins() -> Result<()> {
 #[test]
 fn a_bad_index_is_named_and_nothing_is_written() {
     let (mut x, mut out) = (Tensor::vector([1, 2, 3]).into_dyn(), [7; 3]);
-    assert_fails(x.take_into(Last, &[0, -1, 3], &mut out), "take: index -1 is out of range for axis 0 of shape [3]");
+    assert_fails(
+        x.take_into(Last, &[0, -1, 3], &mut out),
+        "take: index -1 is out of range for axis 0 of shape [3]",
+    );
     assert_fails(
         x.scatter_add(Last, &[0, u64::MAX], 1),
         "scatter_add: index 18446744073709551615 is out of range for axis 0 of shape [3]",
@@ -95,17 +100,27 @@ fn masks_choose_in_row_major_order() {
         let all = (0..).zip(x.view().to_vec());
         let (positions, values): (Vec<i64>, Vec<_>) = all.filter(|it| it.1 > limit).unzip();
         let mask = x.view().greater(limit);
-        assert_eq!((x.view().compress(mask)?.into_vec(), mask.nonzero()?.into_vec()), (values.clone(), positions));
+        assert_eq!(
+            (x.view().compress(mask)?.into_vec(), mask.nonzero()?.into_vec()),
+            (values.clone(), positions)
+        );
 
         let room = random.usize(..2 * values.len() + 1);
         let (mut out, mut count) = (Sample::new(random, (room,), |_| 99), Tensor::zeros(())?);
         x.view().compress_into(mask, out.view_mut(), &mut count)?;
         assert_eq!(count.item()?, values.len() as i64);
-        assert!(values.into_iter().chain([99].into_iter().cycle()).take(room).eq(out.view().to_vec()));
+        assert!(
+            values.into_iter().chain([99].into_iter().cycle()).take(room).eq(out.view().to_vec())
+        );
 
         let odd = (Host::arange::<u32, _>((shape.extents()[axis.get()],)) % 2).equal(1);
         let thinned = rows(x.view().compress_along(axis, odd)?.view(), axis);
-        assert!(rows(x.view(), axis).into_iter().map(|row| row.into_iter().skip(1).step_by(2).collect::<Vec<_>>()).eq(thinned));
+        assert!(
+            rows(x.view(), axis)
+                .into_iter()
+                .map(|row| row.into_iter().skip(1).step_by(2).collect::<Vec<_>>())
+                .eq(thinned)
+        );
         Ok(())
     });
 }

@@ -20,15 +20,24 @@ fn source(mode: Pad<u16>, at: isize, len: isize) -> Option<usize> {
 fn margins_of_any_width_follow_their_mode() {
     seeds(200, |random| {
         let shape = (random.usize(1..6), 2, random.usize(1..6));
-        let (x, [top, bottom, left, right]) = (Sample::new(random, shape, any::<u16>), [(); 4].map(|()| random.usize(..14)));
+        let (x, [top, bottom, left, right]) =
+            (Sample::new(random, shape, any::<u16>), [(); 4].map(|()| random.usize(..14)));
         let mode = random.choice([Pad::Constant(7), Pad::Edge, Pad::Reflect, Pad::Wrap]).unwrap();
         let padded = (top + shape.0 + bottom, 2, left + shape.2 + right);
         let mut out = Sample::new(random, padded, any::<u16>);
-        x.view().pad_into((Margin(Axis::<0>, top, bottom), Margin(Last, left, right)), mode, out.view_mut())?;
+        x.view().pad_into(
+            (Margin(Axis::<0>, top, bottom), Margin(Last, left, right)),
+            mode,
+            out.view_mut(),
+        )?;
         for (at, &value) in out.view().iter().enumerate() {
             let row = source(mode, (at / padded.2 / 2) as isize - top as isize, shape.0 as isize);
             let column = source(mode, (at % padded.2) as isize - left as isize, shape.2 as isize);
-            assert_eq!(value, row.zip(column).map_or(7, |(row, column)| x.view()[[row, at / padded.2 % 2, column]]));
+            assert_eq!(
+                value,
+                row.zip(column)
+                    .map_or(7, |(row, column)| x.view()[[row, at / padded.2 % 2, column]])
+            );
         }
         Ok(())
     });
@@ -52,7 +61,8 @@ fn results_have_their_shapes_in_their_types() -> Result<()> {
 fn rows_roll_and_repeat() {
     seeds(60, |random| {
         let (shape, axis) = shape_and_axis(random);
-        let (x, shift, times) = (Sample::new(random, shape, any::<[u8; 3]>), random.isize(-99..99), random.usize(..4));
+        let (x, shift, times) =
+            (Sample::new(random, shape, any::<[u8; 3]>), random.isize(-99..99), random.usize(..4));
         let (rolled, repeated) = (x.view().roll(axis, shift)?, x.view().repeat(axis, times)?);
         let results = rows(rolled.view(), axis).into_iter().zip(rows(repeated.view(), axis));
         for (mut row, (rolled, repeated)) in rows(x.view(), axis).into_iter().zip(results) {
@@ -63,6 +73,7 @@ fn rows_roll_and_repeat() {
         }
         Ok(())
     });
-    let deep = Host::arange::<u8, _>(extents![1, 1, 1, 1, 1, 1, 2, 2]).repeat(Axis::<6>, 2).unwrap();
+    let deep =
+        Host::arange::<u8, _>(extents![1, 1, 1, 1, 1, 1, 2, 2]).repeat(Axis::<6>, 2).unwrap();
     assert_eq!(deep.as_slice(), [0, 1, 0, 1, 2, 3, 2, 3]);
 }

@@ -9,8 +9,10 @@ use crate::sample::{Sample, assert_same, seeds, small};
 fn each_kind_of_sum_is_the_naive_one() {
     seeds(80, |random| {
         let (shape, axis) = shape_and_axis(random);
-        let (x, mut out) = (Sample::new(random, shape, small::<i8>), Sample::new(random, shape, small::<i64>));
-        let kinds = [Scan::Inclusive, Scan::Exclusive, Scan::InclusiveBackward, Scan::ExclusiveBackward];
+        let (x, mut out) =
+            (Sample::new(random, shape, small::<i8>), Sample::new(random, shape, small::<i64>));
+        let kinds =
+            [Scan::Inclusive, Scan::Exclusive, Scan::InclusiveBackward, Scan::ExclusiveBackward];
         let kind = random.usize(..4);
         x.view().scan_into(Sum, axis, kinds[kind], out.view_mut())?;
         for (row, sums) in rows(x.view(), axis).iter().zip(rows(out.view(), axis)) {
@@ -31,7 +33,10 @@ fn extremes_keep_nan_and_start_from_infinity() -> Result<()> {
     assert_same(x.cummax(Last)?.as_slice(), &[2.0, 2.0, 3.0, nan, nan]);
     assert_same(x.scan(Min, Last, Scan::Exclusive)?.as_slice(), &[inf, 2.0, 1.0, 1.0, nan]);
     assert_same((&x * 2.0).cumprod(Last)?.as_slice(), &[4.0, 8.0, 48.0, nan, nan]);
-    assert_same(Tensor::vector([1.0, f64::INFINITY, 1.0]).cumsum(Last)?.as_slice(), &[1.0, inf.into(), inf.into()]);
+    assert_same(
+        Tensor::vector([1.0, f64::INFINITY, 1.0]).cumsum(Last)?.as_slice(),
+        &[1.0, inf.into(), inf.into()],
+    );
     Ok(())
 }
 
@@ -50,19 +55,23 @@ fn segments_and_runs_are_folded_one_by_one() {
     seeds(80, |random| {
         let (shape, axis) = shape_and_axis(random);
         let (x, len) = (Sample::new(random, shape, small::<f32>), shape.extents()[axis.get()]);
-        let mut offsets: Vec<_> = (0..random.usize(1..9)).map(|_| random.u32(..=len as u32)).collect();
+        let mut offsets: Vec<_> =
+            (0..random.usize(1..9)).map(|_| random.u32(..=len as u32)).collect();
         offsets.sort();
         let mut sums = Sample::new(random, resized(shape, axis, offsets.len() - 1), small::<f32>);
         x.view().reduce_segments_into(Sum, axis, &offsets[..], sums.view_mut())?;
-        let ids: Vec<_> = (0..len as u32).map(|at| offsets.partition_point(|&it| it <= at) as u8 % 2).collect();
+        let ids: Vec<_> =
+            (0..len as u32).map(|at| offsets.partition_point(|&it| it <= at) as u8 % 2).collect();
         let means = x.view().reduce_runs(Mean, axis, &ids[..])?;
 
         let results = rows(sums.view(), axis).into_iter().zip(rows(means.view(), axis));
         for (row, (sums, means)) in rows(x.view(), axis).iter().zip(results) {
-            let sum = |&[start, end]: &[u32; 2]| row[start as usize..end as usize].iter().sum::<f32>();
+            let sum =
+                |&[start, end]: &[u32; 2]| row[start as usize..end as usize].iter().sum::<f32>();
             assert_eq!(sums, offsets.array_windows().map(sum).collect::<Vec<_>>());
             let pairs: Vec<_> = ids.iter().zip(row).collect();
-            let mean = |run: &[(&u8, &f32)]| run.iter().map(|it| it.1).sum::<f32>() / run.len() as f32;
+            let mean =
+                |run: &[(&u8, &f32)]| run.iter().map(|it| it.1).sum::<f32>() / run.len() as f32;
             assert_eq!(means, pairs.chunk_by(|a, b| a.0 == b.0).map(mean).collect::<Vec<_>>());
         }
         Ok(())
@@ -83,8 +92,17 @@ fn runs_fill_what_fits_and_count_all() -> Result<()> {
 #[test]
 fn bad_offsets_and_shapes_are_named() {
     let x = Tensor::vector([1, 2, 3]).into_dyn();
-    assert_fails(x.reduce_segments(Sum, Last, &[0, 2, 1]), "reduce_segments: the offset 1 is less than the one before it");
-    assert_fails(x.reduce_segments(Sum, Last, &[0, 4]), "reduce_segments: index 4 is out of range for axis 0 of shape [3]");
+    assert_fails(
+        x.reduce_segments(Sum, Last, &[0, 2, 1]),
+        "reduce_segments: the offset 1 is less than the one before it",
+    );
+    assert_fails(
+        x.reduce_segments(Sum, Last, &[0, 4]),
+        "reduce_segments: index 4 is out of range for axis 0 of shape [3]",
+    );
     assert_fails(x.reduce_runs(Sum, Last, &[0, 4]), "reduce_runs: shapes [3] and [2] do not match");
-    assert_fails(x.scan_into(Max, Last, Scan::Inclusive, &mut [0; 4]), "scan: shapes [3] and [4] do not match");
+    assert_fails(
+        x.scan_into(Max, Last, Scan::Inclusive, &mut [0; 4]),
+        "scan: shapes [3] and [4] do not match",
+    );
 }

@@ -14,7 +14,11 @@ fn naive_order<T: Scalar>(row: &[T], order: Order) -> Vec<i64> {
     positions.sort_by(|&a, &b| {
         let (a, b) = (&row[a as usize], &row[b as usize]);
         let rising = a.partial_cmp(b).unwrap_or(Ordering::Equal);
-        is_nan(a).cmp(&is_nan(b)).then(if order == Order::Ascending { rising } else { rising.reverse() })
+        is_nan(a).cmp(&is_nan(b)).then(if order == Order::Ascending {
+            rising
+        } else {
+            rising.reverse()
+        })
     });
     positions
 }
@@ -27,16 +31,22 @@ fn check_sorts<T: Scalar>(value: fn(&mut Rng) -> T) {
         let k = random.usize(..=len) / random.usize(1..9);
         let mut sorted = Sample::new(random, shape, value);
         x.view().sort_into(axis, order, sorted.view_mut())?;
-        let (positions, (greatest, places)) = (x.view().argsort(axis, order)?, x.view().top_k(axis, k)?);
+        let (positions, (greatest, places)) =
+            (x.view().argsort(axis, order)?, x.view().top_k(axis, k)?);
         assert_eq!(greatest.shape(), resized(shape, axis, k));
 
         let values = [rows(sorted.view(), axis), rows(greatest.view(), axis)];
         let positions = [rows(positions.view(), axis), rows(places.view(), axis)];
         for (at, row) in rows(x.view(), axis).iter().enumerate() {
-            for (result, (order, count)) in [(order, len), (Order::Descending, k)].into_iter().enumerate() {
+            for (result, (order, count)) in
+                [(order, len), (Order::Descending, k)].into_iter().enumerate()
+            {
                 let expected = &naive_order(row, order)[..count];
                 assert_eq!(positions[result][at], expected);
-                assert_same(&values[result][at], &expected.iter().map(|&at| row[at as usize]).collect::<Vec<_>>());
+                assert_same(
+                    &values[result][at],
+                    &expected.iter().map(|&at| row[at as usize]).collect::<Vec<_>>(),
+                );
             }
         }
         Ok(())
@@ -53,7 +63,8 @@ fn sorts_are_stable_and_put_nan_last() {
 
 #[test]
 fn zeros_tie_and_keep_their_signs() -> Result<()> {
-    let x = Host::arange::<i32, _>((300,)).map(|at| if at % 3 == 0 { -0.0f32 } else { 0.0 }).eval()?;
+    let x =
+        Host::arange::<i32, _>((300,)).map(|at| if at % 3 == 0 { -0.0f32 } else { 0.0 }).eval()?;
     let bits = |x: &[f32]| x.iter().map(|it| it.to_bits()).collect::<Vec<_>>();
     assert_eq!(bits(x.sort(Last, Order::Descending)?.as_slice()), bits(x.as_slice()));
     Ok(())
@@ -63,17 +74,23 @@ fn zeros_tie_and_keep_their_signs() -> Result<()> {
 fn searches_count_the_lesser_values() {
     seeds(40, |random| {
         let (shape, axis) = shape_and_axis(random);
-        let sorted = Sample::new(random, shape, small::<i16>).view().sort(axis, Order::Ascending)?;
+        let sorted =
+            Sample::new(random, shape, small::<i16>).view().sort(axis, Order::Ascending)?;
         let values = Sample::new(random, resized(shape, axis, 3), small::<i16>);
         let side = random.choice([Side::Left, Side::Right]).unwrap();
         let found = rows(sorted.search_sorted_along(axis, values.view(), side)?.view(), axis);
-        for ((row, values), found) in rows(sorted.view(), axis).iter().zip(rows(values.view(), axis)).zip(found) {
-            let count = |&value: &i16| row.iter().filter(|&&it| it < value + i16::from(side == Side::Right)).count() as i64;
+        for ((row, values), found) in
+            rows(sorted.view(), axis).iter().zip(rows(values.view(), axis)).zip(found)
+        {
+            let count = |&value: &i16| {
+                row.iter().filter(|&&it| it < value + i16::from(side == Side::Right)).count() as i64
+            };
             assert_eq!(found, values.iter().map(count).collect::<Vec<_>>());
         }
         Ok(())
     });
-    let found = Tensor::vector([1.0, f32::NAN]).search_sorted(&[f32::INFINITY, f32::NAN], Side::Right);
+    let found =
+        Tensor::vector([1.0, f32::NAN]).search_sorted(&[f32::INFINITY, f32::NAN], Side::Right);
     assert_eq!(found.unwrap().as_slice(), [1, 2]);
 }
 
@@ -82,13 +99,22 @@ fn values_are_counted() {
     seeds(40, |random| {
         let (shape, axis) = shape_and_axis(random);
         let x = Sample::new(random, shape, |random| random.i8(0..9) * 2);
-        let tally = |values: &[i8]| (0..17).map(|bin| values.iter().filter(|&&it| it == bin).count() as i64).collect::<Vec<_>>();
+        let tally = |values: &[i8]| {
+            (0..17)
+                .map(|bin| values.iter().filter(|&&it| it == bin).count() as i64)
+                .collect::<Vec<_>>()
+        };
         let all = tally(&x.view().to_vec());
         assert_eq!(x.view().histogram(17)?.as_slice(), all);
         let along = x.view().histogram_along(axis, 17)?;
         assert!(rows(x.view(), axis).iter().map(|row| tally(row)).eq(rows(along.view(), axis)));
         let (values, counts) = x.view().unique()?;
-        assert!((0..).zip(all).filter(|it| it.1 > 0).eq(values.into_vec().into_iter().zip(counts.into_vec())));
+        assert!(
+            (0..)
+                .zip(all)
+                .filter(|it| it.1 > 0)
+                .eq(values.into_vec().into_iter().zip(counts.into_vec()))
+        );
         Ok(())
     });
 }
@@ -109,6 +135,12 @@ fn what_cannot_be_sorted_or_counted_is_named() {
     assert_fails(x.top_k(Last, 4), "top_k: 0..4 is out of range for axis 0 of shape [3]");
     assert_fails(x.histogram(9), "histogram: index -2 is out of range for axis 0 of shape [9]");
     let huge = Host::arange::<u8, _>((1usize << 40,));
-    assert_fails(huge.top_k(Last, 1), "top_k: 1099511627776 values are more than the limit of 4294967295");
-    assert_fails(huge.unique(), "unique: 1099511627776 values are more than the limit of 4294967295");
+    assert_fails(
+        huge.top_k(Last, 1),
+        "top_k: 1099511627776 values are more than the limit of 4294967295",
+    );
+    assert_fails(
+        huge.unique(),
+        "unique: 1099511627776 values are more than the limit of 4294967295",
+    );
 }

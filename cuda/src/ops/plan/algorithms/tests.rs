@@ -20,7 +20,10 @@ fn plan(algorithm: Algorithm, operands: &[(DType, &[usize])]) -> Plan {
         let strides = Geometry::row_major(extents, dtype.size() as isize).strides;
         Array { dtype, extents, strides, phase: 0, number }
     };
-    Plan::solving(&Problem { algorithm, arrays: operands.iter().enumerate().map(array).collect() }, &HOPPER)
+    Plan::solving(
+        &Problem { algorithm, arrays: operands.iter().enumerate().map(array).collect() },
+        &HOPPER,
+    )
 }
 
 fn scan(extents: [usize; 3]) -> Plan {
@@ -69,13 +72,20 @@ fn a_variant_of_each_kernel_compiles_for_old_and_new_gpus() {
         sort(DType::U8, 1, 5000, 5000),
         sort(DType::BF16, 1, 9000, 9),
         scatter(None, 1),
-        plan(Algorithm::Search { is_after: true }, &[(F32, &[1, 9]), (F32, &[1, 9]), (I64, &[1, 9])]),
+        plan(
+            Algorithm::Search { is_after: true },
+            &[(F32, &[1, 9]), (F32, &[1, 9]), (I64, &[1, 9])],
+        ),
         plan(Algorithm::Histogram, &[(DType::I8, &[1, 9]), (I64, &[1, 9])]),
         plan(Algorithm::Compress, &[(DType::Mask, line), (I64, line), count]),
-        plan(Algorithm::Take { lookup: ROWS, waits: false }, &[(F32, &[9, 4]), (I64, line), (F32, &[99, 4])]),
+        plan(
+            Algorithm::Take { lookup: ROWS, waits: false },
+            &[(F32, &[9, 4]), (I64, line), (F32, &[99, 4])],
+        ),
         plan(Algorithm::Segments { twin: SUM }, &[(F32, line), (I64, &[4]), (F32, &[3])]),
         plan(Algorithm::Runs { twin: SUM }, &[(F32, line), (F32, line), (F32, &[0]), count]),
     ];
-    let codes: HashSet<_> = plans.into_iter().flat_map(|it| it.launches).map(|it| it.code).collect();
+    let codes: HashSet<_> =
+        plans.into_iter().flat_map(|it| it.launches).map(|it| it.code).collect();
     codes.iter().for_each(assert_compiles);
 }
