@@ -89,6 +89,7 @@ pub use layout::{
 };
 pub use machine::Machine;
 pub use memory::{Host, Memory, OnHost};
+pub use microfloat::{f8e4m3fn, f8e5m2};
 pub use ops::reduce::{Cumulative, Over, Reducer, SegmentReducer, reducers as reduce};
 pub use ops::space::Space;
 pub use ops::{Compressing, Generating, Rearranging, Scanning, Searching, Segmenting, Taking};
@@ -107,6 +108,8 @@ pub use view::{Access, IntoView, IntoViewMut, Span, View, ViewMut, iter};
 pub mod prelude {
     #[cfg(feature = "derive")]
     pub use crate::Tensors;
+    #[cfg(all(feature = "alloc", feature = "derive"))]
+    pub use crate::einsum;
     pub use crate::{
         Axis, ColMajor, Const, Dim, Element, Expr, Float, Host, Inline, Keep, Last, Layout,
         Machine, Mask, Number, Pitched, RowMajor, Scalar, Shape, Space, Strided, Tensor, Threshold,
@@ -140,6 +143,12 @@ pub mod backend {
     };
     pub use crate::shape::message::{Message, Part, repeated};
     pub use crate::view::format::values as write_values;
+
+    /// What `einsum!` calls.
+    #[cfg(all(feature = "alloc", feature = "derive"))]
+    pub mod einsum {
+        pub use crate::ops::einsum::*;
+    }
 
     /// What `#[derive(Tensors)]` implements.
     #[cfg(feature = "alloc")]

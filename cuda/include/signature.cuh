@@ -2,6 +2,8 @@
 // kernel's source, and reads the failures of `Parameter` and `Arity` back from the compiler's log.
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace tenspan::detail {
 
@@ -29,6 +31,7 @@ constexpr bool view<Span<Item, Dims, Layout, Axis>> = true;
 template <class Item>
 constexpr bool foreign =
     __is_class(Item) && !record<Item> && !view<Item> && !same<Item, f16> && !same<Item, bf16> &&
+    !same<Item, f8e4m3fn> && !same<Item, f8e5m2> && !same<Item, ::__nv_fp8_e4m3> && !same<Item, ::__nv_fp8_e5m2> &&
     !same<Item, Mask> && !same<Item, Flag> && !same<Item, ::__half> && !same<Item, ::__nv_bfloat16>;
 
 // Whether C++ may declare as `Cpp` what Rust passes as `Rust`.
@@ -42,7 +45,9 @@ template <class Cpp, class Rust> struct Fits {
             return sizeof(Cpp) == sizeof(Rust) && alignof(Cpp) <= alignof(Rust);
         } else {
             return (same<Cpp, ::__half> && same<Rust, f16>) ||
-                   (same<Cpp, ::__nv_bfloat16> && same<Rust, bf16>);
+                   (same<Cpp, ::__nv_bfloat16> && same<Rust, bf16>) ||
+                   (same<Cpp, ::__nv_fp8_e4m3> && same<Rust, f8e4m3fn>) ||
+                   (same<Cpp, ::__nv_fp8_e5m2> && same<Rust, f8e5m2>);
         }
     }
     static constexpr bool value = decide();

@@ -95,6 +95,27 @@ struct bf16 : detail::Half<bf16> {
     TENSPAN_DEVICE operator float() const { return __uint_as_float(u32(bits) << 16); }
 };
 
+// 8-bit floats, which convert to `float` implicitly. To write one, declare it as in <cuda_fp8.h>.
+struct f8e5m2 {
+    u8 bits;
+
+    TENSPAN_DEVICE operator float() const {
+        f16 half;
+        half.bits = bits << 8;
+        return half;
+    }
+};
+
+struct f8e4m3fn {
+    u8 bits;
+
+    TENSPAN_DEVICE operator float() const {
+        f16 half;
+        half.bits = (bits & 0x80) << 8 | ((bits & 0x7f) == 0x7f ? 0x7fff : (bits & 0x7f) << 7);
+        return float(half) * 256;
+    }
+};
+
 // A one-byte truth value in which any non-zero byte is true.
 struct Mask {
     u8 byte;

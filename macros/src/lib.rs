@@ -1,5 +1,6 @@
 //! Procedural macros for tenspan. Use them through the `tenspan` crate.
 
+mod einsum;
 mod element;
 mod kernel;
 mod root;
@@ -46,6 +47,13 @@ pub fn derive_tensors(input: TokenStream) -> TokenStream {
     tensors::derive(&syn::parse_macro_input!(input))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
+}
+
+/// What `tenspan::einsum!` expands through. Its arguments follow the path of tenspan and a `;`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn einsum(input: TokenStream) -> TokenStream {
+    einsum::call(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes a function a kernel, which runs on a GPU or on the CPU.

@@ -15,7 +15,7 @@ impl DType {
     ///
     /// # Errors
     ///
-    /// For `bf16`, arrays and structs, which have none.
+    /// For `bf16`, 8-bit floats, arrays and structs, which have none.
     pub fn numpy_name(self) -> Result<&'static str> {
         Ok(self.numpy("numpy_name")?.0)
     }
@@ -24,7 +24,7 @@ impl DType {
     ///
     /// # Errors
     ///
-    /// For `bf16`, arrays and structs, which have none.
+    /// For `bf16`, 8-bit floats, arrays and structs, which have none.
     pub fn numpy_typestr(self) -> Result<String> {
         let ((_, kind), size) = (self.numpy("numpy_typestr")?, self.size());
         Ok(format!("{}{kind}{size}", if size == 1 { '|' } else { NATIVE }))
@@ -54,7 +54,7 @@ impl DType {
     ///
     /// # Errors
     ///
-    /// For arrays and structs, which have none.
+    /// For 8-bit floats, arrays and structs, which have none.
     pub fn kserve_name(self) -> Result<&'static str> {
         let (op, expected) = ("kserve_name", "a type that KServe has");
         let found = self.scalar().and_then(|scalar| scalar.kserve);
@@ -77,7 +77,7 @@ impl DType {
         let kind = |class| match class {
             Class::Signed => 'i',
             Class::Unsigned => 'u',
-            Class::HalfFloat | Class::FullFloat => 'f',
+            Class::HalfFloat | Class::FullFloat | Class::ByteFloat => 'f',
             Class::Mask => 'b',
         };
         let found = self.scalar().and_then(|scalar| Some((scalar.numpy?, kind(scalar.class))));

@@ -4,9 +4,9 @@ use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingNeg, WrappingSub};
 
 use super::branchless;
 #[cfg(not(target_arch = "nvptx64"))]
-use super::branchless::Half;
+pub(super) use super::branchless::Half;
 #[cfg(target_arch = "nvptx64")]
-use super::nvptx::Half;
+pub(super) use super::nvptx::Half;
 use super::order::Width;
 use super::{Mask, Real, Scalar, for_each_dtype};
 
@@ -191,6 +191,7 @@ for_each_dtype!(Signed => signed);
 for_each_dtype!(Unsigned => unsigned);
 for_each_dtype!(FullFloat => full_float);
 for_each_dtype!(HalfFloat => half_float);
+for_each_dtype!(ByteFloat => half_float);
 
 impl sealed::Sealed for Mask {}
 impl Arithmetic for Mask {

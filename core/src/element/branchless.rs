@@ -5,7 +5,7 @@
 
 use half::{bf16, f16};
 
-/// A 16-bit float. The results are those of `to_f32` and `from_f32` in `half`.
+/// A float narrower than `f32`. At 16 bits, the results are those of `to_f32` and `from_f32` in `half`.
 pub trait Half {
     fn widen(self) -> f32;
     fn nearest(value: f32) -> Self;

@@ -87,10 +87,10 @@ impl DType {
         matches!(self.scalar(), Some(scalar) if scalar.class as u8 == class as u8)
     }
 
-    /// Whether this is a float of either class.
+    /// Whether this is a float of any class.
     #[inline]
     pub const fn is_float(self) -> bool {
-        self.is(Class::HalfFloat) || self.is(Class::FullFloat)
+        self.is(Class::HalfFloat) || self.is(Class::FullFloat) || self.is(Class::ByteFloat)
     }
 }
 
@@ -125,6 +125,8 @@ pub enum Class {
     HalfFloat,
     /// Floats that the hardware computes in.
     FullFloat,
+    /// 8-bit floats, which are cast and compared but have no arithmetic.
+    ByteFloat,
     /// Truth values.
     Mask,
 }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod branchless;
+mod byte_floats;
 mod dtype;
 mod mask;
 pub(crate) mod math;

@@ -4,10 +4,10 @@ use core::fmt::{Debug, Display};
 
 use super::{Arithmetic, DType, Element, Keyed, for_each_dtype};
 
-/// A number or a [`Mask`](crate::Mask): an element that can be cast and compared.
+/// A number, an 8-bit float or a [`Mask`](crate::Mask): an element that can be cast and compared.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a number or a `Mask`")]
 pub trait Scalar: Element + Arithmetic + Keyed + PartialOrd + Default + Debug + Display {
-    /// Converts as `as` does. To `f16` and `bf16` it rounds once, and non-zero is a true mask.
+    /// Converts as `as` does. To a narrow float it rounds once, and non-zero is a true mask.
     #[inline(always)]
     fn cast<U: Scalar>(self) -> U {
         self.convert()

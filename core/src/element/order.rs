@@ -70,8 +70,11 @@ macro_rules! float {
     ($variant:ident, $ty:ty, $accumulator:ty) => {
         const _: () = {
             type Key = <[u8; size_of::<$ty>()] as Width>::Signed;
-            /// The number of NaNs with each sign.
-            const NANS: Key = Key::MAX - <$ty>::INFINITY.to_bits() as Key;
+            /// The number of NaNs with each sign. A type with no infinity names its NaN so.
+            const NANS: Key = match Key::MAX - <$ty>::INFINITY.to_bits() as Key {
+                0 => 1,
+                count => count,
+            };
 
             impl Keyed for $ty {
                 type OrderKey = Key;
@@ -107,6 +110,7 @@ macro_rules! float {
 
 for_each_dtype!(Integer => integer);
 for_each_dtype!(Float => float);
+for_each_dtype!(ByteFloat => float);
 
 impl Keyed for Mask {
     type OrderKey = u8;

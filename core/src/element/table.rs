@@ -32,6 +32,10 @@ macro_rules! __dtype_rows {
             (F32,  f32,          f32, F32,  "f32",  Some("float32"), Some("FP32"),   2, Some(0))
             (F64,  f64,          f64, F64,  "f64",  Some("float64"), Some("FP64"),   2, Some(1))
         }
+        ByteFloat {
+            (F8E4M3FN, $crate::f8e4m3fn, f32, F8_E4M3, "f8e4m3fn", None, None,      10, None)
+            (F8E5M2,   $crate::f8e5m2,   f32, F8_E5M2, "f8e5m2",   None, None,      12, None)
+        }
         Mask {
             (Mask, $crate::Mask, $crate::Mask, BOOL, "Mask", Some("bool"), Some("BOOL"), 6, None)
         }
@@ -48,21 +52,22 @@ macro_rules! __dtype_select {
     ($set:ident $then:tt $($class:ident $rows:tt)*) => {
         $crate::__dtype_select! { @$set $then $($rows)* }
     };
-    (@Signed $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => { $crate::__dtype_select! { $then $s } };
-    (@Unsigned $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => { $crate::__dtype_select! { $then $u } };
-    (@HalfFloat $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => { $crate::__dtype_select! { $then $h } };
-    (@FullFloat $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => { $crate::__dtype_select! { $then $f } };
-    (@Mask $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => { $crate::__dtype_select! { $then $m } };
-    (@Integer $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => {
+    (@Signed $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $s } };
+    (@Unsigned $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $u } };
+    (@HalfFloat $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $h } };
+    (@FullFloat $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $f } };
+    (@ByteFloat $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $b } };
+    (@Mask $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => { $crate::__dtype_select! { $then $m } };
+    (@Integer $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => {
         $crate::__dtype_select! { $then $s $u }
     };
-    (@Float $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => {
+    (@Float $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => {
         $crate::__dtype_select! { $then $h $f }
     };
-    (@Number $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => {
+    (@Number $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => {
         $crate::__dtype_select! { $then $s $u $h $f }
     };
-    (@Bits $then:tt $s:tt $u:tt $h:tt $f:tt $m:tt) => {
+    (@Bits $then:tt $s:tt $u:tt $h:tt $f:tt $b:tt $m:tt) => {
         $crate::__dtype_select! { $then $s $u $m }
     };
     (@Scalar $then:tt $($rows:tt)*) => {
@@ -94,12 +99,13 @@ macro_rules! match_dtype {
         Unsigned => $unsigned:expr,
         HalfFloat => $half:expr,
         FullFloat => $full:expr,
+        ByteFloat => $byte:expr,
         Mask => $mask:expr,
         $($others:tt)*
     }) => {
         $crate::__dtype_rows! {
             ByClass => [$crate::element::match_dtype]
-            @($dtype, $T, [$signed, $unsigned, $half, $full, $mask] $($others)*)
+            @($dtype, $T, [$signed, $unsigned, $half, $full, $byte, $mask] $($others)*)
         }
     };
     (

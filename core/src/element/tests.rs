@@ -20,6 +20,7 @@ fn each_row_describes_its_type() {
             let kept = |value: f64| value.cast::<$ty>().cast::<f64>() == value;
             let class = match (kept(0.5), kept(-1.0), kept(2.0)) {
                 (true, ..) if row.accumulator == row.dtype => Class::FullFloat,
+                (true, ..) if row.dtype.size() == 1 => Class::ByteFloat,
                 (true, ..) => Class::HalfFloat,
                 (false, true, _) => Class::Signed,
                 (false, false, true) => Class::Unsigned,

@@ -30,6 +30,10 @@ pub enum Error {
     #[error("{op}: cannot multiply shape {left} by {right}: the inner extents differ")]
     InnerExtent { op: &'static str, left: ErrorExtents, right: ErrorExtents },
 
+    /// Two axes with the same letter in `einsum!` have other extents.
+    #[error("einsum: the letter `{letter}` stands for both {left} and {right}")]
+    Letter { letter: char, left: usize, right: usize },
+
     /// A shape does not hold the number of elements that there are.
     #[error("{op}: shape {shape} needs {needed} elements, but there are {actual}")]
     Length { op: &'static str, shape: ErrorExtents, needed: usize, actual: usize },

@@ -1,5 +1,6 @@
 //! Matrix products along any number of batch axes, for back ends that take one.
 
+use super::packing::Packing;
 use super::stored::Stored;
 use crate::layout::{ByteStrides, Geometry, Offsets, Region, Walk, simplify};
 use crate::program::{Source, Target};
@@ -151,7 +152,9 @@ unsafe fn packed<T: Number, M: Space>(
                 None => batches[axis],
             });
             (own.strides[rank], own.strides[rank + 1]) = (outer.1, inner.1);
-            let copy = match Stored::<M>::unset(op, &own, own.extents) {
+            let like = Some(Source::new(own));
+            let copy = match Stored::<M>::unwritten(op, like, own.dtype, own.extents, Packing::Any)
+            {
                 Err(Error::OutOfMemory { .. }) => return Ok(false),
                 copy => copy?,
             };

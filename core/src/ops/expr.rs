@@ -228,7 +228,7 @@ pub trait Expr: Copy {
         run::item(&self.into_node())
     }
 
-    /// Converts each value as `as` does. To `f16` and `bf16` it rounds once, to the nearest.
+    /// Converts each value as `as` does. To a narrow float it rounds once, to the nearest.
     #[inline(always)]
     fn cast<U: Scalar>(self) -> Then<Self, U, Unary<Convert<Self::Element, U>, Self::Node>>
     where

@@ -101,7 +101,8 @@ fn refuse(
 /// The regions hold `T`. The operands come from shared views. `target` can be written, overlaps
 /// neither, and has the extents that [`product`] gave.
 #[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn multiply<T: Number, M: Space>(
+pub(super) unsafe fn multiply<T: Number, M: Space>(
+    op: &'static str,
     target: &Region<M::Handle>,
     left: &Region<M::Handle>,
     right: &Region<M::Handle>,
@@ -118,11 +119,11 @@ unsafe fn multiply<T: Number, M: Space>(
             Ok(())
         } else if a.matrix[1].0 == 0 {
             let zero = Constant::<T, M>::new(T::zero(), Serial::NONE);
-            run::write::<_, run::Unknown>(OP, Target::new(*target), &zero, 0).map(drop)
+            run::write::<_, run::Unknown>(op, Target::new(*target), &zero, 0).map(drop)
         } else if batches == 0 {
-            M::matmul::<T>(OP, &to.part(0, 1, 0), &a.part(0, 1, 0), &b.part(0, 1, 0))
+            M::matmul::<T>(op, &to.part(0, 1, 0), &a.part(0, 1, 0), &b.part(0, 1, 0))
         } else {
-            batches::multiply::<T, M>(OP, &target.extents[..batches], [to, a, b])
+            batches::multiply::<T, M>(op, &target.extents[..batches], [to, a, b])
         }
     }
 }
@@ -147,7 +148,7 @@ unsafe fn write<T: Number, M: Space, A: Shape, B: Shape>(
         }));
     }
     // SAFETY: a mutable view with the product's extents overlaps no shared view.
-    unsafe { multiply::<T, M>(&out.region(), left, right) }
+    unsafe { multiply::<T, M>(OP, &out.region(), left, right) }
 }
 
 #[inline]
@@ -162,7 +163,7 @@ pub(super) fn to_new<T: Number, M: Space, A: Shape, B: Shape, To: Shape>(
     // `multiply` writes all of it, or it is dropped.
     unsafe {
         let result = Tensor::allocate(OP, Some(left.handle), shape, Contents::Unset)?;
-        multiply::<T, M>(&result.region(), left, right)?;
+        multiply::<T, M>(OP, &result.region(), left, right)?;
         Ok(result)
     }
 }

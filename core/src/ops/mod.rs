@@ -7,6 +7,8 @@ mod compress;
 #[cfg(feature = "alloc")]
 mod count;
 pub mod delivery;
+#[cfg(all(feature = "alloc", feature = "derive"))]
+pub mod einsum;
 mod expr;
 mod generate;
 pub mod index;

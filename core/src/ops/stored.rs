@@ -1,6 +1,5 @@
 //! Operands for the operations that read an element many times, and so need it in memory.
 
-use core::alloc::Layout as Block;
 use core::marker::PhantomData;
 
 use super::argument::Argument;
@@ -8,13 +7,12 @@ use super::node::{Handle, Leaf, Node};
 use super::packing::Packing;
 use super::run;
 use super::{Expr, Lazy};
-use crate::layout::check::packed_size;
-use crate::layout::{Geometry, Region};
-use crate::memory::{Contents, require_allocator};
+use crate::layout::Region;
+use crate::memory::require_allocator;
 use crate::program::Source;
 use crate::seal::Seal;
 use crate::shape::rules::Verdict;
-use crate::{Element, Error, Extents, IntoView, Memory, Result, Shape, Space};
+use crate::{Element, IntoView, Memory, Result, Shape, Space};
 
 /// What `matmul` and `gather` take: a [`Lazy`] expression, or anything that is [`IntoView`].
 ///
@@ -108,27 +106,6 @@ impl<'a, M: Space> Stored<'a, M> {
             return S::checked(op, &stored.region.extents).map(|_| stored);
         };
         Ok(Self { region, _temporary: temporary, _node: PhantomData })
-    }
-
-    /// A packed temporary of the element type of `like`, and beside it.
-    ///
-    /// # Safety
-    ///
-    /// `like` is alive. The caller writes every element before it reads one.
-    pub unsafe fn unset(
-        op: &'static str,
-        like: &Region<M::Handle>,
-        extents: Extents,
-    ) -> Result<Self> {
-        let (dtype, element_size) = (like.dtype, like.dtype.size());
-        let block = Block::from_size_align(packed_size(op, extents, element_size)?, dtype.align())
-            .map_err(|_| Error::Overflow { op, shape: extents.into(), element_size })?;
-        // SAFETY: the caller's promise.
-        let buffer = unsafe { M::allocate(op, Some(like.handle), block, Contents::Unset) }?;
-        let ((address, handle), strides) =
-            (M::locate(&buffer), Geometry::row_major(extents, element_size as isize).strides);
-        let region = Region { address: address.as_ptr(), dtype, extents, strides, handle };
-        Ok(Self { region, _temporary: Some(buffer), _node: PhantomData })
     }
 
     #[inline(always)]

@@ -227,6 +227,7 @@ impl Printer<'_> {
                 flags.number(&shortest(read!(T).cast(), |x| x.cast::<T>().cast(), precision), out)
             },
             FullFloat => flags.number(&read!(T), out),
+            ByteFloat => flags.number(&read!(T).cast::<f32>(), out),
             Mask => flags.mask(read!(T), out),
             DType::Array(array) => {
                 let items = (0..array.len).map(|at| (array.element, at * array.element.size()));

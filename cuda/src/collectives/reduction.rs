@@ -71,7 +71,10 @@ mod tests {
     #[test]
     fn every_number_has_a_type_that_holds_it() {
         let wire = |fold: Fold, dtype| fold.wire_type("test", dtype).unwrap().0;
-        for &dtype in DType::SCALARS.iter().filter(|dtype| !dtype.is(Class::Mask)) {
+        for &dtype in DType::SCALARS
+            .iter()
+            .filter(|dtype| !dtype.is(Class::Mask) && !dtype.is(Class::ByteFloat))
+        {
             let (sum, mean) = (wire(reduce::Sum::FOLD, dtype), wire(reduce::Mean::FOLD, dtype));
             let is_missing = [DType::I16, DType::U16].contains(&dtype);
             assert_eq!(sum, if is_missing { DType::I32 } else { dtype });

@@ -66,6 +66,11 @@ fn halves_round_as_on_the_host() {
     assert!(
         convert::<bf16, f32>(&gpu, &brains).into_iter().eq(brains.iter().map(|it| it.to_f32()))
     );
+    let texts = |values: Vec<f32>| format!("{values:?}");
+    let e4m3 = Vec::from_iter((0..=255).map(tenspan::f8e4m3fn::from_bits));
+    assert_eq!(texts(convert(&gpu, &e4m3)), texts(e4m3.iter().map(|it| it.to_f32()).collect()));
+    let e5m2 = Vec::from_iter((0..=255).map(tenspan::f8e5m2::from_bits));
+    assert_eq!(texts(convert(&gpu, &e5m2)), texts(e5m2.iter().map(|it| it.to_f32()).collect()));
     // Just above a tie, which rounding through `f32` would lose.
     let above = 1.0 + 2f64.powi(-8) + 2f64.powi(-40);
     assert_eq!(convert::<f64, bf16>(&gpu, &[above]), [bf16::from_bits(0x3f81)]);

@@ -33,6 +33,9 @@ fn the_toolkits_headers_are_found() -> Result<()> {
     let mdspan = "#include <cuda/std/mdspan>
         __global__ void fill(tenspan::Out<float, tenspan::Shape<256>> out) { to_mdspan(out)[0] = 1; }";
     Fill::check(mdspan, "fill", 75)?;
+    let narrow = "#include <cuda_fp8.h>
+        __global__ void fill(tenspan::Out<__nv_fp8_e4m3, tenspan::Shape<256>> out) { out(0) = __nv_fp8_e4m3(1.5f); }";
+    Kernel::<(Out<tenspan::f8e4m3fn, shape![256]>,)>::check(narrow, "fill", 75)?;
     let missing = Fill::check("#include <cuda_fp17.h>", "fill", 75).unwrap_err();
     assert!(missing.to_string().contains("cuda_fp17.h"), "{missing}");
     Ok(())

@@ -182,6 +182,24 @@ fn an_export_owns_its_tensor_until_the_last_deleter() -> Result<()> {
 }
 
 #[test]
+fn eight_bit_floats_have_dlpack_s_codes() -> Result<()> {
+    for (dtype, code) in [(DType::F8E4M3FN, 10), (DType::F8E5M2, 12)] {
+        let shared = DynTensor::from_bytes(dtype, &[2], &[1, 2])?.share();
+        // SAFETY: host memory needs no stream. The struct is read, and then deleted once.
+        unsafe {
+            let raw = Export::read_only(&shared)?
+                .versioned(None)?
+                .into_raw()
+                .cast::<Versioned>()
+                .as_ptr();
+            assert_eq!((*raw).dtype, [code, 8]);
+            (*raw).deleter.unwrap()(raw);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn an_export_fills_in_the_struct() -> Result<()> {
     let shared = DynTensor::from(Tensor::vector([[bf16::ONE; 3]; 4])).share().flip(0)?;
     let export = Export::read_only(&shared)?;

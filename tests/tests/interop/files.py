@@ -75,7 +75,9 @@ def write():
         "model.mask": np.array([True, False]),
         "scalar": np.array(2.5),
         "empty": np.zeros((0, 3), "f4"),
-        "fp8": np.zeros(2, ml_dtypes.float8_e4m3fn),
+        "e4m3": np.array([-448, 2**-9], ml_dtypes.float8_e4m3fn),
+        "e5m2": np.array([57344, -np.inf], ml_dtypes.float8_e5m2),
+        "scales": np.ones(2, ml_dtypes.float8_e8m0fnu),
     }
     save_file(tensors, "all.safetensors", {"format": "np"})
 

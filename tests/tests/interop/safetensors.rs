@@ -33,9 +33,13 @@ fn every_type_loads_from_each_source() -> Result<()> {
             reader.load::<Mask, shape![2]>("model.mask")?.as_slice(),
             [Mask::TRUE, Mask::FALSE]
         );
+        let e4m3 = reader.load::<tenspan::f8e4m3fn, shape![2]>("e4m3")?;
+        assert_eq!(e4m3.cast::<f32>().eval()?.as_slice(), [-448.0, 1.0 / 512.0]);
+        let e5m2 = reader.load::<tenspan::f8e5m2, shape![2]>("e5m2")?;
+        assert_eq!(e5m2.cast::<f32>().eval()?.as_slice(), [57344.0, f32::NEG_INFINITY]);
         assert_eq!(reader.load::<f64, ()>("scalar")?.as_slice(), [2.5]);
         assert_eq!(reader.load::<f32, shape![_, 3]>("empty")?.extents(), [0, 3]);
-        assert_eq!((reader.names().len(), &reader.metadata()["format"][..]), (17, "np"));
+        assert_eq!((reader.names().len(), &reader.metadata()["format"][..]), (19, "np"));
     }
     assert_eq!(mapped.view::<[f64; 4], shape![2, 3]>("f8")?[[1, 2]], [20.0, 21.0, 22.0, 23.0]);
     assert_eq!(mapped.view_dyn("i2")?.as_bytes()?, ramp(DType::I16).as_bytes()?);
@@ -47,14 +51,14 @@ fn name_type_and_shape_are_checked() -> Result<()> {
     let reader = Reader::open(theirs("all.safetensors"))?;
     fails(
         reader.load_dyn("mask"),
-        r#"expected a tensor named "mask", found 17 others, such as ["model.mask""#,
+        r#"expected a tensor named "mask", found 19 others, such as ["model.mask""#,
     );
     fails(
         reader.load::<f32, shape![_, _, 4]>("f2"),
         r#"all.safetensors: tensor "f2": safetensors::load: expected f32 [_, _, 4], found f16 [2, 3, 4]"#,
     );
     fails(reader.load::<f32, shape![24]>("f4"), "expected f32 [24], found f32 [2, 3, 4]");
-    fails(reader.load_dyn("fp8"), "F8_E4M3");
+    fails(reader.load_dyn("scales"), "F8_E8M0");
     fails(reader.view_dyn("f4"), "opened, not mapped");
     Ok(())
 }

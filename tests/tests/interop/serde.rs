@@ -90,15 +90,25 @@ fn the_form_of_shapes_and_types_is_pinned() {
     for (dtype, name) in all.into_iter().zip(names.split(' ')) {
         pinned(dtype, &format!("{name:?}"), &[&[name.len() as u8], name.as_bytes()].concat());
     }
+    pinned(F8E4M3FN, "\"f8e4m3fn\"", b"\x08f8e4m3fn");
+    pinned(F8E5M2, "\"f8e5m2\"", b"\x06f8e5m2");
     fails(to_string(&Point::DTYPE), "Point is not a scalar or complex type");
 }
 
 #[test]
 fn text_keeps_every_bit_of_a_number() {
     let mut random = fastrand::Rng::with_seed(2);
-    for dtype in
-        [DType::I8, DType::I64, DType::U32, DType::F16, DType::BF16, DType::F32, DType::F64]
-    {
+    for dtype in [
+        DType::I8,
+        DType::I64,
+        DType::U32,
+        DType::F16,
+        DType::BF16,
+        DType::F32,
+        DType::F64,
+        DType::F8E4M3FN,
+        DType::F8E5M2,
+    ] {
         // One clear exponent bit rules out NaN, whose payload text does not keep.
         let bytes = Vec::from_iter((0..2000 * dtype.size()).map(|_| random.u8(..) & !0x10));
         let text = to_string(&DynTensor::from_bytes(dtype, &[2000], &bytes).unwrap()).unwrap();

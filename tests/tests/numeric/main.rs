@@ -3,7 +3,9 @@
 mod accuracy;
 mod algorithms;
 mod allocation;
+mod byte_floats;
 mod edges;
+mod einsum;
 mod elementwise;
 mod functions;
 mod fused;

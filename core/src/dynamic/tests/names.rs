@@ -47,9 +47,10 @@ fn an_unsupported_name_or_type_is_an_error() {
 fn dispatch_keeps_to_its_bound() {
     for &ScalarType { dtype, class, .. } in ScalarType::all() {
         let is_integer = matches!(class, Class::Signed | Class::Unsigned);
-        assert_eq!(dispatch!(dtype, T: Number => T::DTYPE).is_ok(), class != Class::Mask);
+        let is_float = matches!(class, Class::HalfFloat | Class::FullFloat);
+        assert_eq!(dispatch!(dtype, T: Number => T::DTYPE).is_ok(), is_integer || is_float);
         assert_eq!(dispatch!(dtype, T: Integer => T::BITS).is_ok(), is_integer);
-        assert_eq!(dispatch!(dtype, T: Float => T::NAN.is_nan()).is_ok(), dtype.is_float());
+        assert_eq!(dispatch!(dtype, T: Float => T::NAN.is_nan()).is_ok(), is_float);
     }
     assert_eq!(
         message(dispatch!(<[u8; 2]>::DTYPE, T: Scalar => T::DTYPE)),

@@ -74,7 +74,7 @@ pub fn read_dyn(mut reader: impl Read) -> Result<DynTensor> {
 ///
 /// # Errors
 ///
-/// For `bf16`, which NumPy lacks, and if the file cannot be written. An old file then stays whole.
+/// For `bf16` and 8-bit floats, which NumPy lacks, and if the file cannot be written. An old file then stays whole.
 pub fn save<'a>(path: impl AsRef<Path>, tensor: impl Into<DynView<'a>>) -> Result<()> {
     let (op, view) = ("npy::save", tensor.into());
     replace(op, path.as_ref(), |writer| write_to(op, writer, view))
@@ -84,7 +84,7 @@ pub fn save<'a>(path: impl AsRef<Path>, tensor: impl Into<DynView<'a>>) -> Resul
 ///
 /// # Errors
 ///
-/// For `bf16`, and if the writer fails.
+/// For `bf16` and 8-bit floats, and if the writer fails.
 pub fn write<'a>(mut writer: impl Write, tensor: impl Into<DynView<'a>>) -> Result<()> {
     write_to("npy::write", &mut writer, tensor.into())
 }

@@ -142,6 +142,7 @@ impl Value {
             Unsigned => Self::Unsigned(read!(T)),
             HalfFloat => Self::Single(read!(T)),
             FullFloat => if bytes.len() == 4 { Self::Single(read!(T)) } else { Self::Double(read!(T)) },
+            ByteFloat => Self::Single(read!(T)),
             Mask => Self::Bool(bytes[0] != 0),
             DType::Array(_) | DType::Struct(_) => unreachable!("elements are split into scalars"),
         })
@@ -167,6 +168,15 @@ impl Value {
                     None => float.cast(),
                 };
                 bytes.copy_from_slice(&value.to_le_bytes());
+            },
+            ByteFloat => {
+                // A type with no infinity would saturate unseen.
+                let max = T::MAX.cast::<f64>();
+                let tie = max + (max - T::from_bits(T::MAX.to_bits() - 1).cast::<f64>()) / 2.0;
+                if float.is_finite() && float.abs() > tie {
+                    return None;
+                }
+                bytes.copy_from_slice(&float.cast::<T>().to_le_bytes());
             },
             Mask => return None,
             DType::Array(_) | DType::Struct(_) => unreachable!("elements are split into scalars"),

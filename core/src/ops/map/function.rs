@@ -117,7 +117,14 @@ macro_rules! classes {
         &[Class::Signed, Class::Unsigned, Class::HalfFloat, Class::FullFloat]
     };
     (Scalar) => {
-        &[Class::Signed, Class::Unsigned, Class::HalfFloat, Class::FullFloat, Class::Mask]
+        &[
+            Class::Signed,
+            Class::Unsigned,
+            Class::HalfFloat,
+            Class::FullFloat,
+            Class::ByteFloat,
+            Class::Mask,
+        ]
     };
 }
 

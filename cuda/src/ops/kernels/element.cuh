@@ -16,6 +16,10 @@ typedef double f64;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
 struct Mask { u8 byte; };
+// An 8-bit float, by its stored digits, the bias of its exponent, and the bits that overflow gives.
+template <u32 DIGITS, u32 BIAS, u32 LIMIT> struct ByteFloat { u8 bits; };
+typedef ByteFloat<3, 7, 0x7e> f8e4m3fn;
+typedef ByteFloat<2, 15, 0x7c> f8e5m2;
 
 #include "ptx.cuh"
 
@@ -55,6 +59,11 @@ template <class T> DEVICE T widen(T value) { return value; }
 DEVICE bool widen(Mask value) { return value.byte != 0; }
 DEVICE f32 widen(bf16 value) { return __uint_as_float(u32(value.bits) << 16); }
 DEVICE f32 widen(f16 value) { return f16_to_f32(value.bits); }
+DEVICE f32 widen(f8e5m2 value) { return f16_to_f32(value.bits << 8); }
+DEVICE f32 widen(f8e4m3fn value) {
+    const u32 size = value.bits & 0x7f;
+    return f16_to_f32((value.bits & 0x80) << 8 | (size == 0x7f ? 0x7fff : size << 7)) * 256;
+}
 
 // An `f32` that rounds to a half float as `value` itself would. An inexact one gets an odd last
 // digit, so that it is never taken for a tie.
@@ -75,6 +84,16 @@ DEVICE bf16 round_to_bf16(f32 value) {
     const u32 bits = __float_as_uint(value);
     return {u16(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
 #endif
+}
+
+template <u32 DIGITS, u32 BIAS, u32 LIMIT> DEVICE u8 round_to_byte(f32 value, ByteFloat<DIGITS, BIAS, LIMIT>) {
+    constexpr u32 CUT = 23 - DIGITS, REBIAS = (127 - BIAS) << 23, LEAST_NORMAL = REBIAS + (1 << 23);
+    // Its last place is the least subnormal, so the addition does the rounding.
+    constexpr u32 ANCHOR = LEAST_NORMAL + (CUT << 23);
+    const u32 bits = __float_as_uint(value) & 0x7fffffff;
+    const u32 small = __float_as_uint(__uint_as_float(bits) + __uint_as_float(ANCHOR)) - ANCHOR;
+    const u32 large = min((bits + (1 << (CUT - 1)) - 1 + (bits >> CUT & 1) - REBIAS) >> CUT, LIMIT);
+    return (value != value ? 0x7f : bits < LEAST_NORMAL ? small : large) | (__float_as_uint(value) >> 24 & 0x80);
 }
 
 // The instructions saturate at 32 or 64 bits, but most of them turn NaN into the top bit.
@@ -98,6 +117,7 @@ template <class To, class From> DEVICE To cast(From from) {
     if constexpr (SAME_TYPE<To, Mask>) return {value != 0};
     else if constexpr (SAME_TYPE<To, f16>) return {f32_to_f16(round_to_odd(value))};
     else if constexpr (SAME_TYPE<To, bf16>) return round_to_bf16(round_to_odd(value));
+    else if constexpr (__is_class(To)) return {round_to_byte(round_to_odd(value), To())};
     else if constexpr (!IS_FLOAT<To> && IS_FLOAT<decltype(widen(from))>) return saturate<To>(value);
     else return To(value);
 }

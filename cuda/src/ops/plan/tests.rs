@@ -10,7 +10,8 @@ use super::*;
 use crate::kernel::{Arch, compile};
 use crate::ops::formula::Step;
 
-pub(super) const HOPPER: Chip = Chip { multiprocessors: 132, shared: 227 << 10, has_clusters: true };
+pub(super) const HOPPER: Chip =
+    Chip { multiprocessors: 132, shared: 227 << 10, has_clusters: true };
 
 /// The twin with this name for items of `dtype`.
 fn twin(name: &str, dtype: DType) -> Twin {

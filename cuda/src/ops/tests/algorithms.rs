@@ -67,6 +67,8 @@ cases! {
         => |x: Input<bf16, Block>, out: Output<i64, Block>| x.argsort_into(MIDDLE, Order::Descending, out);
     places_of_wide_integers: over(tables).reaching(&["sort.cuh, TEAM 64", "radix.cuh"])
         => |x: AnyBits<i64, Block>, out: Output<i64, Block>| x.argsort_into(MIDDLE, Order::Ascending, out);
+    places_of_byte_floats: over(tables).compiling(3)
+        => |x: AnyBits<tenspan::f8e4m3fn, Block>, out: Output<i64, Block>| x.argsort_into(MIDDLE, Order::Descending, out);
     greatest_values: over(rows).reaching(&["OF_ENTRIES true", "top.cuh, THREADS 32", "sort.cuh", "radix.cuh"])
         => |x: AnyBits<f16, Block>, values: Output<f16, Picked>, places: Output<i64, Picked>| {
             x.top_k_into(MIDDLE, values, places)

@@ -45,7 +45,7 @@ macro_rules! numbers {
 
 numbers!(u8 u16 u32 u64, around 128, rounded false);
 numbers!(i8 i16 i32 i64, around 0, rounded false);
-numbers!(f16 bf16 f32 f64, around 0, rounded true);
+numbers!(tenspan::f8e4m3fn f16 bf16 f32 f64, around 0, rounded true);
 
 impl Sample for Mask {
     fn common(_: &mut Rng) -> Self {

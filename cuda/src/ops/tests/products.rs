@@ -25,6 +25,21 @@ fn attention<T: Number>(gpu: &Gpu, [batch, heads]: [usize; 2]) -> Result<()> {
     Ok(())
 }
 
+/// Each way that `einsum!` takes: a copy, a sum, a fused product, and matrix products with packing.
+fn einsums<T: Number>(gpu: &Gpu) -> Result<()> {
+    fn all<T: Number, M: Space>(x: View<T, shape![3, 5, 3], RowMajor, M>) -> Result<Vec<Vec<T>>> {
+        Ok(vec![
+            einsum!("iji->ji", x)?.to_host()?.into_vec(),
+            einsum!("ijk,kjl->jil", x, x)?.to_host()?.into_vec(),
+            einsum!("ijk,kji->j", x, x)?.to_host()?.into_vec(),
+            einsum!("ijk,ljl,i->lk", x, x, M::arange::<T, _>((3,)))?.to_host()?.into_vec(),
+        ])
+    }
+    let x = (Host::arange::<i32, _>(extents![3, 5, 3]) * 7 % 5 - 2).cast::<T>().eval()?;
+    assert_eq!(all(gpu.upload(&x)?.view())?, all(x.view())?);
+    Ok(())
+}
+
 /// The first batch is packed, and the second takes a call for each head.
 fn permuted_heads<T: Number>(gpu: &Gpu) {
     attention::<T>(gpu, [4, 5]).unwrap();
@@ -32,6 +47,8 @@ fn permuted_heads<T: Number>(gpu: &Gpu) {
 }
 
 gpu_tests! {
+    of_f16_letters => einsums::<f16>(&Gpu::open(0).unwrap()).unwrap();
+    of_f32_letters => einsums::<f32>(&Gpu::open(0).unwrap()).unwrap();
     of_permuted_f16_heads => permuted_heads::<f16>(&Gpu::open(0).unwrap());
     of_permuted_f32_heads => permuted_heads::<f32>(&Gpu::open(0).unwrap());
 }
@@ -40,4 +57,10 @@ gpu_tests! {
 #[ignore = "needs g++"]
 fn of_permuted_heads_emulated() {
     emulation::scope(None, || permuted_heads::<i32>(&emulation::open(Model::HOPPER)));
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn of_letters_emulated() {
+    emulation::scope(None, || einsums::<i32>(&emulation::open(Model::HOPPER)).unwrap());
 }

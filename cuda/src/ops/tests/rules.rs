@@ -1,7 +1,7 @@
 //! Each cast on awkward values, against the host's result for single values.
 
 use tenspan::backend::for_each_dtype;
-use tenspan::{DType, Expr, Mask, Scalar, bf16, f16};
+use tenspan::{DType, Expr, Mask, Scalar, bf16, f8e4m3fn, f8e5m2, f16};
 
 use crate::{Gpu, Transfer};
 
@@ -10,8 +10,35 @@ fn awkward<T: Scalar>() -> Vec<T> {
     let powers = [0, 1, 3, 5, 6, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63];
     let near = |bits: i32| [-1, 0, 1].map(|by| (1i64 << bits).wrapping_add(by));
     let whole = powers.into_iter().flat_map(near).flat_map(|it| [it, it.wrapping_neg()]);
-    let tiny = [0.0, 1e-320, 1e-42, 6e-8, 0.1, 0.5, 1.5, 2.5, 255.9, 0.499_999_97];
-    let huge = [65_519.9, 65_520.0, 1.9e19, 3.4e38, 1e300, f64::INFINITY, f64::NAN];
+    let tiny = [
+        0.0,
+        1e-320,
+        1e-42,
+        6e-8,
+        2.3e-5,
+        0.003,
+        0.1,
+        1.0625,
+        1.375,
+        0.5,
+        1.5,
+        2.5,
+        255.9,
+        0.499_999_97,
+    ];
+    let huge = [
+        464.0,
+        465.0,
+        61_439.0,
+        61_440.0,
+        65_519.9,
+        65_520.0,
+        1.9e19,
+        3.4e38,
+        1e300,
+        f64::INFINITY,
+        f64::NAN,
+    ];
     let floats = tiny.into_iter().chain(huge).flat_map(|it: f64| [it, -it]);
     whole.map(Scalar::cast).chain(floats.map(Scalar::cast)).collect()
 }
@@ -46,6 +73,8 @@ gpu_tests! {
     of_u64 => rules::<u64>();
     of_f16 => rules::<f16>();
     of_bf16 => rules::<bf16>();
+    of_f8e4m3fn => rules::<f8e4m3fn>();
+    of_f8e5m2 => rules::<f8e5m2>();
     of_f32 => rules::<f32>();
     of_f64 => rules::<f64>();
     of_masks => rules::<Mask>();
