@@ -126,7 +126,7 @@ fn a_false_struct_is_refused_and_deleted_once() {
     let edited = |edit: fn(&mut Versioned)| import(c.offer(&[2], &[], edit));
     fails(edited(|it| it.version = [2, 0]), "expected DLPack 1.x, found 2.0");
     fails(edited(|it| it.device = [2, 0]), "expected host memory, found CUDA device memory");
-    fails(edited(|it| it.dtype = [10, 8]), "type code 10, 8 bits");
+    fails(edited(|it| it.dtype = [14, 8]), "type code 14, 8 bits");
     fails(edited(|it| it.lanes = 2), "2 lanes");
     fails(edited(|it| it.ndim = -1), "the rank is -1");
     fails(edited(|it| it.ndim = 9), "9 axes");
