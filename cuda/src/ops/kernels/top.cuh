@@ -16,6 +16,17 @@ struct Top {
 constexpr int ITEMS = 0, VALUES = 1, POSITIONS = 2, EARLIER = 3, LATER = 4;
 typedef Ranked<sizeof(Item), ENTRY_BYTES> Entry;
 
+// Visits a thread's entries. Several loads are under way before the first is used.
+template <class Read, class Visit> DEVICE void for_each(u32 count, Read entry, Visit visit) {
+    u32 at = threadIdx.x;
+    ROLLED for (; at + 7 * THREADS < count; at += 8 * THREADS) {
+        Entry some[8];
+        UNROLLED for (int u = 0; u < 8; ++u) some[u] = entry(at + u * THREADS);
+        UNROLLED for (int u = 0; u < 8; ++u) visit(some[u]);
+    }
+    ROLLED for (; at < count; at += THREADS) visit(entry(at));
+}
+
 KERNEL run(PARAMETERS(Top, top)) {
     const u64 row = blockIdx.x / u32(top.chunks);
     const u32 first = blockIdx.x % u32(top.chunks) * top.chunk, count = min(top.chunk, top.count - first), k = top.k;
@@ -25,16 +36,6 @@ KERNEL run(PARAMETERS(Top, top)) {
         if constexpr (OF_ENTRIES) return (earlier + first)[at];
         else return Entry::of(sort_key<DESCENDING>((items + first)[at]), first + at);
     };
-    // Several loads are under way before the first is used.
-    const auto for_each = [&](auto visit) {
-        u32 at = threadIdx.x;
-        ROLLED for (; at + 7 * THREADS < count; at += 8 * THREADS) {
-            Entry some[8];
-            UNROLLED for (int u = 0; u < 8; ++u) some[u] = entry(at + u * THREADS);
-            UNROLLED for (int u = 0; u < 8; ++u) visit(some[u]);
-        }
-        ROLLED for (; at < count; at += THREADS) visit(entry(at));
-    };
 
     // After the network's room come the candidates, the bound and the number of candidates.
     Entry* const candidates = reinterpret_cast<Entry*>(shared) + THREADS;
@@ -42,7 +43,7 @@ KERNEL run(PARAMETERS(Top, top)) {
     u32& found = *reinterpret_cast<u32*>(candidates + THREADS + 1);
     Network<1, THREADS, Entry> network = {Entry::none()};
     Entry& mine = network.entries[0];
-    for_each([&](Entry it) { mine = pick(it < mine, it, mine); });
+    for_each(count, entry, [&](Entry it) { mine = pick(it < mine, it, mine); });
     const Entry best = mine;
 
     ROLLED for (bool is_complete = false;;) {
@@ -52,7 +53,7 @@ KERNEL run(PARAMETERS(Top, top)) {
         if (threadIdx.x == 0) found = 0;
         __syncthreads();
         const Entry bound = shared_bound;
-        if (!(bound < best)) for_each([&](Entry it) {
+        if (!(bound < best)) for_each(count, entry, [&](Entry it) {
             if (bound < it || (OF_ENTRIES && !(it < Entry::none()))) return;
             const u32 slot = atomicAdd(&found, 1);
             if (slot < THREADS) candidates[slot] = it;
