@@ -6,8 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::thread;
 
-use crate::kernel::{Arch, Source};
+use crate::kernel::{Arch, Source, compile};
 
 /// The files in `cpp/`. Each replaces a kernel's own header of the same name.
 static OWN: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
@@ -56,6 +57,9 @@ pub(super) fn runner() -> &'static Path {
 
 /// The library of the `extern "C"` kernel `symbol`.
 pub(super) fn kernel(source: &Source, symbol: &str, arch: Arch, edit: Option<Edit>) -> PathBuf {
+    if edit.is_none() {
+        assert_nvrtc_accepts(source, arch);
+    }
     let main = format!(
         "#define __CUDA_ARCH__ {}0\n#include \"cuda.h\"\n{}\n\
          extern \"C\" EXPORTED const machine::Entry entry = machine::entry_of<{symbol}>({symbol});\n",
@@ -63,6 +67,15 @@ pub(super) fn kernel(source: &Source, symbol: &str, arch: Arch, edit: Option<Edi
         source.code(),
     );
     build(files(&main, source, edit), &[KERNEL_OPTIONS])
+}
+
+/// NVRTC refuses some code that g++ takes. It runs on a thread for which the driver is not emulated.
+fn assert_nvrtc_accepts(source: &Source, arch: Arch) {
+    let to_ptx = source.clone().option(format!("-arch=compute_{}", arch.0));
+    let compiled = thread::scope(|scope| scope.spawn(|| compile(&to_ptx, &[], arch)).join());
+    if let Err(error) = compiled.unwrap() {
+        panic!("{error}\nin\n{}", source.code());
+    }
 }
 
 /// `main.cpp` and all that it includes, so that a change to another header rebuilds nothing.

@@ -76,7 +76,7 @@ fn check_intrinsics(gpu: &Gpu) {
 }
 
 #[test]
-#[ignore = "needs g++"]
+#[ignore = "needs g++ and NVRTC"]
 fn emulated_intrinsics_follow_the_manual() {
     scope(None, || {
         let gpu = open(Model::HOPPER);

@@ -20,14 +20,15 @@ typedef Fold::Total Total;
 typedef Either<OF_TOTALS, Total, Input> Item;
 typedef Either<OF_TOTALS, Total, Output> Result;
 
-template <class T> DEVICE Total lifted(T item) {
-    if constexpr (OF_TOTALS && sizeof(T)) return item;
-    else return Fold::widen(Fold::lift(item, 0));
+// The fold is a parameter of these two, so that the compiler leaves the other branch unchecked.
+template <class F = Fold, class T> DEVICE Total lifted(T item) {
+    if constexpr (OF_TOTALS && sizeof(F)) return item;
+    else return F::widen(F::lift(item, 0));
 }
 
-template <class T> DEVICE Result finished(T total) {
-    if constexpr (OF_TOTALS && sizeof(T)) return total;
-    else return Fold::finish(total, 1);
+template <class F = Fold, class T> DEVICE Result finished(T total) {
+    if constexpr (OF_TOTALS && sizeof(F)) return total;
+    else return F::finish(total, 1);
 }
 
 // Removes the lowest digit of a number. Most radices here are 1.

@@ -142,7 +142,7 @@ macro_rules! cases {
             }
 
             #[test]
-            #[ignore = "needs g++"]
+            #[ignore = "needs g++ and NVRTC"]
             fn emulated() {
                 $crate::emulation::scope(None, || run(Backend::Emulation));
             }

@@ -41,7 +41,7 @@ fn check_far_rows() -> tenspan::Result<()> {
 }
 
 #[test]
-#[ignore = "needs g++"]
+#[ignore = "needs g++ and NVRTC"]
 fn emulated() {
     emulation::scope(None, || {
         check_far_rows().unwrap();

@@ -24,7 +24,7 @@ macro_rules! faults {
             use super::*;
             $(
                 #[test]
-                #[ignore = "needs g++"]
+                #[ignore = "needs g++ and NVRTC"]
                 fn $name() {
                     assert_caught(Edit { header: $header, old: $old, new: $new }, $test::run, $sign);
                 }
@@ -72,7 +72,7 @@ faults! {
     sort_reads_past_a_row: "sort.cuh", "member < len) loaded" => "member < len + 9) loaded",
         sorts, "use-after-poison";
     top_takes_too_tight_a_bound: "top.cuh", "threadIdx.x == k - 1" => "threadIdx.x == k / 2",
-        greatest_ties, "wrong result";
+        greatest_ties, "SEGV";
     radix_lacks_a_barrier: "radix.cuh", "__syncthreads();\n    Item* const to_items" => "Item* const to_items",
         sorts, "wrong result";
     search_stays_in_the_first_row: "search.cuh", "at / search.per_row" => "0", searches, "wrong result";

@@ -52,7 +52,7 @@ mod are_within_their_bounds {
 /// The C library's functions stand in for CUDA's, so this tests the templates' own code. It leaves
 /// out `f64`, where glibc's `cos` and `tan` miss the bounds on the hardest angle.
 #[test]
-#[ignore = "needs g++"]
+#[ignore = "needs g++ and NVRTC"]
 fn are_within_their_bounds_when_emulated() {
     emulation::scope(None, || {
         for check in [check::<Mask>, check::<i8>, check::<u64>, check::<f32>] {

@@ -54,13 +54,13 @@ gpu_tests! {
 }
 
 #[test]
-#[ignore = "needs g++"]
+#[ignore = "needs g++ and NVRTC"]
 fn of_permuted_heads_emulated() {
     emulation::scope(None, || permuted_heads::<i32>(&emulation::open(Model::HOPPER)));
 }
 
 #[test]
-#[ignore = "needs g++"]
+#[ignore = "needs g++ and NVRTC"]
 fn of_letters_emulated() {
     emulation::scope(None, || einsums::<i32>(&emulation::open(Model::HOPPER)).unwrap());
 }
