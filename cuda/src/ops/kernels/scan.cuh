@@ -63,9 +63,13 @@ KERNEL run(PARAMETERS(Scan, scan)) {
             places[u] = start + step * pitch;
             counts[u] = turn >= end ? 0 : RAGGED && step + 1 == steps ? scan.len % VECTOR : VECTOR;
             const char* const from = pointers.at[ITEMS] + places[u] * sizeof(Item);
-            // A ragged vector is aligned, so all of it may be read.
             items[u] = {};
-            if (counts[u] > 0) items[u] = load_vector<Item, VECTOR>(from);
+            if constexpr (ALIGNED) {
+                // All of an aligned vector may be read, even if it is ragged.
+                if (counts[u] > 0) items[u] = load_vector<Item, VECTOR>(from);
+            } else {
+                UNROLLED for (int k = 0; k < VECTOR; ++k) if (k < counts[u]) items[u].at[k] = load<Item>(from + k * sizeof(Item));
+            }
         }
         UNROLLED for (int u = 0; u < UNROLL; ++u) {
             // In the order of the scan, and along it each with those before it in the vector.
@@ -98,8 +102,9 @@ KERNEL run(PARAMETERS(Scan, scan)) {
                     results.at[place(k)] = finished(last < 0 ? earlier : Fold::merge(earlier, own.at[last < 0 ? 0 : last]));
                 }
                 Result* const to = reinterpret_cast<Result*>(pointers.at[RESULTS]) + places[u];
-                if (counts[u] == VECTOR) store(reinterpret_cast<char*>(to), results);
-                else if (RAGGED) UNROLLED for (int k = 0; k < VECTOR; ++k) if (k < counts[u]) to[k] = results.at[k];
+                const bool is_whole = ALIGNED && counts[u] == VECTOR;
+                if constexpr (ALIGNED) if (is_whole) store(reinterpret_cast<char*>(to), results);
+                if ((RAGGED || !ALIGNED) && !is_whole) UNROLLED for (int k = 0; k < VECTOR; ++k) if (k < counts[u]) to[k] = results.at[k];
             }
         }
     }

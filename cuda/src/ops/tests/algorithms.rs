@@ -40,7 +40,8 @@ fn sparse(random: &mut Rng) -> Drawn {
 cases! {
     running_sums: over(rows).compiling(12)
         .reaching(&[
-            "RAGGED true, ONLY_TOTALS true", "ALONG true, TEAM 32, VECTOR 4", "ALONG true, TEAM 1",
+            "RAGGED true, ONLY_TOTALS true", "ALONG true, TEAM 32, VECTOR 4, ALIGNED true",
+            "ALIGNED false, RAGGED true", "ALONG true, TEAM 1",
             "scan.cuh, ALONG false, TEAM 1, VECTOR 4", "ALONG false, !ACROSS 1, CARRIED true",
         ])
         => |x: Input<f32, Block>, out: Output<f32, Block>| x.scan_into(Sum, MIDDLE, Scan::Inclusive, out);
@@ -69,7 +70,7 @@ cases! {
         => |x: AnyBits<i64, Block>, out: Output<i64, Block>| x.argsort_into(MIDDLE, Order::Ascending, out);
     places_of_byte_floats: over(tables).compiling(3)
         => |x: AnyBits<tenspan::f8e4m3fn, Block>, out: Output<i64, Block>| x.argsort_into(MIDDLE, Order::Descending, out);
-    greatest_values: over(rows).reaching(&["OF_ENTRIES true", "top.cuh, THREADS 32", "sort.cuh", "radix.cuh"])
+    greatest_values: over(rows).reaching(&["OF_ENTRIES true", "top.cuh, THREADS 32", "top.cuh, HELD 8", "sort.cuh", "radix.cuh"])
         => |x: AnyBits<f16, Block>, values: Output<f16, Picked>, places: Output<i64, Picked>| {
             x.top_k_into(MIDDLE, values, places)
         };

@@ -71,7 +71,7 @@ faults! {
     scan_forgets_a_lane: "scan.cuh", "member >= by" => "member > by", running_sums, "wrong result";
     sort_reads_past_a_row: "sort.cuh", "member < len) loaded" => "member < len + 9) loaded",
         sorts, "use-after-poison";
-    top_takes_too_tight_a_bound: "top.cuh", "threadIdx.x == k - 1" => "threadIdx.x == k / 2",
+    top_takes_too_tight_a_bound: "top.cuh", "j == k - 1" => "j == k / 2",
         greatest_ties, "SEGV";
     radix_lacks_a_barrier: "radix.cuh", "__syncthreads();\n    Item* const to_items" => "Item* const to_items",
         sorts, "wrong result";

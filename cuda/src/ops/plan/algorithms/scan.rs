@@ -5,12 +5,15 @@ use tenspan::backend::{SUM, Twin};
 use super::{Code, Operand, Plan, Type, common_power, type_of, unused};
 use crate::ops::codegen::{fold_type, total_check};
 
-/// With this many threads on each multiprocessor, one pass is faster than two with more threads.
+/// With this many threads on each multiprocessor, and 64 bytes under way for each, one pass is
+/// faster than two with more threads.
 const ENOUGH: usize = 192;
 /// The threads for each multiprocessor that two passes aim at.
 const PLENTY: usize = 8192;
 /// A row of at most so many turns of a team ends sooner than three launches do.
 const FEW_TURNS: usize = 8;
+/// The elements that a lane takes at a time from a misaligned row.
+const NEIGHBOURS: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Scan {
@@ -78,8 +81,11 @@ impl Scan {
 
 impl Plan {
     pub(super) fn scan(&mut self, scan: &Scan) {
-        let ([outer, len, inner], vector) = (scan.extents, scan.vector());
+        let ([outer, len, inner], aligned) = (scan.extents, scan.vector());
         let (along, enough) = (inner == 1, ENOUGH * self.multiprocessors);
+        // A lane that takes several neighbours, even by single accesses, shuffles less often.
+        let gathers = along && aligned == 1 && !scan.of_totals && len >= 16 * NEIGHBOURS;
+        let vector = if gathers { NEIGHBOURS } else { aligned };
         let (steps, columns) =
             if along { (len.div_ceil(vector), 1) } else { (len, inner / vector) };
         // Where columns are few or narrow, the other lanes of a warp share each one's length.
@@ -88,10 +94,16 @@ impl Plan {
         let across = if is_wide { 1 } else { columns.next_power_of_two().min(line) };
         let most = if is_wide { 1 } else { 32 / across };
         let team = steps.div_ceil(2).next_power_of_two().min(most);
-        let unroll = steps.div_ceil(team).next_power_of_two().min(if vector == 1 { 8 } else { 4 });
+        let longest = match vector {
+            1 => 8,
+            _ if along || is_wide => 4,
+            _ => 2,
+        };
+        let unroll = steps.div_ceil(team).next_power_of_two().min(longest);
         let (groups, turn) = (columns.div_ceil(across), team * unroll);
         let threads = outer * groups * across * team;
-        let chunk = match threads >= enough || steps <= FEW_TURNS * turn {
+        let is_busy = threads * (longest * vector * scan.items.size()).min(64) >= 64 * enough;
+        let chunk = match is_busy || steps <= FEW_TURNS * turn {
             true => steps,
             false => (steps * threads)
                 .div_ceil(PLENTY * self.multiprocessors)
@@ -113,6 +125,7 @@ impl Plan {
                 .define("ALONG", along)
                 .define("RAGGED", along && len % vector != 0)
                 .define("VECTOR", vector)
+                .define("ALIGNED", !gathers)
                 .define("ACROSS", across)
                 .define("TEAM", team)
                 .define("UNROLL", unroll);

@@ -9,9 +9,10 @@ use super::{Array, Code, Operand, Plan, THREADS, Type, type_of, unused};
 const SHORT_ROW: usize = 4096;
 /// The first `k` are chosen without a whole sort if they are at most this many, and a row has
 /// `SPARSE` times as many.
-const FEW: usize = 256;
+const FEW: usize = 1024;
 const SPARSE: usize = 16;
-/// The most entries that a thread reads while it chooses.
+/// The most piles that a row is dealt into for that, and the most entries in one.
+const MOST_PILES: usize = 2 * FEW;
 const MOST_READ: usize = 256;
 const DIGITS: usize = 256;
 
@@ -89,19 +90,22 @@ impl Plan {
         let Sort { items, rows, len, k, .. } = *sort;
         let (entry, mut count, mut earlier) = (sort.entry_bytes(), len, None);
         loop {
-            let threads = (4 * k).max((count / 64).min(THREADS)).next_power_of_two().max(32);
+            let piles = (4 * k).max((count / 64).min(THREADS)).next_power_of_two();
+            let piles = piles.clamp(32, MOST_PILES);
+            let threads = piles.min(THREADS);
             // Few rows are cut further, to fill the GPU.
-            let read = (rows * count / (4 * self.multiprocessors * threads)).clamp(32, MOST_READ);
-            let chunks = count.div_ceil(read * threads);
+            let read = (rows * count / (4 * self.multiprocessors * piles)).clamp(32, MOST_READ);
+            let chunks = count.div_ceil(read * piles);
             let later =
                 (chunks > 1).then(|| self.reserve(Type::Total { size: entry }, rows * chunks * k));
             let results = if chunks > 1 { [None; 2] } else { [sort.values, sort.positions] };
             let code = (sort.code("top.cuh", results))
                 .define("ENTRY_BYTES", entry)
+                .define("HELD", piles / threads)
                 .define("OF_ENTRIES", earlier.is_some());
             let header = [len, k, count, chunks, count.div_ceil(chunks)].map(|it| it as u64);
             let operands = [Some(items), results[0], results[1], earlier, later].map(or_unused);
-            self.add(code, (rows * chunks, threads, (2 * threads + 2) * entry), &header, &operands);
+            self.add(code, (rows * chunks, threads, (2 * piles + 2) * entry), &header, &operands);
             if chunks == 1 {
                 return;
             }

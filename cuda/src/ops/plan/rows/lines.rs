@@ -13,6 +13,8 @@ const STAGED_BYTES: usize = 16 << 10;
 const NARROW: usize = 64;
 /// A misaligned row is peeled if it has this many vectors. In a shorter one the edges would dominate.
 const PEELED_VECTORS: usize = 12;
+/// The bytes of the largest total that is cheap to pass between threads.
+pub const LIGHT_TOTAL: usize = 16;
 
 pub struct RowLines {
     /// The inputs, then the output.
@@ -144,6 +146,20 @@ impl RowLines {
     /// Whether an operand changes along a row.
     pub fn moves(&self, operand: usize) -> bool {
         self.reduced.iter().any(|axis| axis.strides[operand] != 0)
+    }
+
+    pub fn moving_inputs(&self) -> usize {
+        (0..self.nest.output()).filter(|&input| self.moves(input)).count()
+    }
+
+    /// Whether the output is one fold of each row.
+    pub fn is_reduction(&self) -> bool {
+        !self.moves(self.nest.output()) && self.totals.len() == 1
+    }
+
+    /// Whether a total is as large as a variance's, and so is slow to join.
+    pub fn has_heavy_totals(&self) -> bool {
+        self.totals.iter().any(|&bytes| bytes > LIGHT_TOTAL)
     }
 
     /// Whether an operand has about as many elements as the rows have.

@@ -4,9 +4,9 @@ mod lines;
 mod script;
 mod sharing;
 
-use lines::RowLines;
+use lines::{LIGHT_TOTAL, RowLines};
 use script::Script;
-use sharing::Sharing;
+use sharing::{HELD_WORDS, Sharing};
 use tenspan::backend::{AxisSet, Twin};
 use tenspan::{Element, MAX_RANK};
 
@@ -46,7 +46,7 @@ pub(super) fn plan_heavy_fold(task: &Task, twin: Twin, chip: &Chip) -> Option<La
     let axes = (0..task.extents.len()).filter(|&axis| output.strides[axis] == 0);
     let len: usize = axes.clone().map(|axis| task.extents[axis]).product();
     let count: usize = task.extents.iter().product();
-    if twin.total_bytes <= 16 || twin.locates || len > SHORT_ROW || count < SMALL {
+    if twin.total_bytes <= LIGHT_TOTAL || twin.locates || len > SHORT_ROW || count < SMALL {
         return None;
     }
     let mut task = task.clone();
@@ -66,8 +66,7 @@ pub(super) fn plan(task: &Task, axes: AxisSet, chip: &Chip) -> Option<Launch> {
     let output = lines.nest.output();
     let words = script.held_words(|input| lines.is_large(input));
     let sharing = Sharing::new(&lines, words, chip)?;
-    let is_reduction = !moves(output) && script.totals().count() == 1;
-    if is_reduction && !sharing.holds {
+    if lines.is_reduction() && !sharing.holds {
         return None;
     }
 
@@ -75,9 +74,10 @@ pub(super) fn plan(task: &Task, axes: AxisSet, chip: &Chip) -> Option<Launch> {
     let mut accesses: Vec<_> = (0..=output).map(|it| lines.access(it, &sharing, &layout)).collect();
     let stages = script.text(&accesses, sharing.holds, layout.cells, |input| lines.is_large(input));
     let (threads, output_access) = (sharing.threads(), accesses.remove(output));
-    // Large totals need more registers than leave room for so many threads.
+    // Large totals and many held values need more registers than leave room for so many threads.
     let rows = if lines.along { 1 } else { sharing.vector };
-    let is_heavy = rows * script.totals().sum::<usize>() > 64;
+    let held = if sharing.holds { sharing.held * sharing.vector * words } else { 0 };
+    let is_heavy = rows * script.totals().sum::<usize>() > 64 || held > HELD_WORDS;
     let resident = (RESIDENT_THREADS / if is_heavy { 2 } else { 1 } / threads).max(1);
     let peeled = lines.peeled.filter(|_| sharing.vector > 1).unwrap_or(output);
     let code = (Code::new("rows.cuh").inputs(formula, &accesses))

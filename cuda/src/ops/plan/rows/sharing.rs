@@ -7,7 +7,11 @@ use crate::ops::plan::{Chip, SMALL};
 pub const ROW_THREADS: usize = 256;
 const MOST_THREADS: usize = 1024;
 /// The most registers of a thread that hold a row. With more, too few threads fit on the chip.
-const HELD_WORDS: usize = 32;
+pub const HELD_WORDS: usize = 40;
+/// The same where joining totals costs so much that half as many threads are worth it.
+const ROOMY_WORDS: usize = 64;
+/// The elements that a thread holds where that is the fastest.
+const LIGHT: usize = 16;
 /// The most blocks in a cluster that every GPU with clusters takes.
 const MOST_BLOCKS: usize = 8;
 /// Neighbouring threads read at least a sector of global memory together.
@@ -41,7 +45,7 @@ impl Sharing {
     /// Any other is read again, if there are enough such rows to fill the GPU.
     pub fn new(lines: &RowLines, words: usize, chip: &Chip) -> Option<Self> {
         let small = lines.rows * lines.len < SMALL;
-        let few = || Self::scalars(lines).filter(|_| small && words <= HELD_WORDS / LOOPED);
+        let few = || Self::scalars(lines).filter(|_| small && words * LOOPED <= HELD_WORDS);
         few()
             .or_else(|| Self::in_registers(lines, words, chip, lines.along && lines.is_flat))
             .or_else(|| Self::in_shared(lines, chip))
@@ -99,14 +103,17 @@ impl Sharing {
         in_one_block: bool,
     ) -> Option<Self> {
         let staged = lines.wants_staging() && lines.is_flat;
-        let most = (HELD_WORDS / words).max(1);
+        let is_heavy = lines.has_heavy_totals();
+        let is_roomy =
+            !staged && (!lines.along || lines.is_reduction() || is_heavy && lines.size == 8);
+        let most = (if is_roomy { ROOMY_WORDS } else { HELD_WORDS } / words).max(1);
         let (vector, widths) = match (staged, lines.along) {
             (true, _) => (1, [1; 3]),
             (false, true) => (lines.vector.min(1 << most.ilog2()), [1; 3]),
             (false, false) => {
                 // Each row of a thread pays for joining its totals, so a long row gets a short vector.
-                let vector =
-                    lines.vector.min(if lines.len * lines.vector <= most { 16 } else { 2 });
+                let is_short = lines.len * lines.vector * words <= HELD_WORDS;
+                let vector = lines.vector.min(if is_short { 16 } else { 2 });
                 let vector = vector.min(1 << most.ilog2());
                 let widest = lines.widest_across();
                 let least = (SECTOR / (vector * lines.size)).clamp(1, widest);
@@ -134,17 +141,32 @@ impl Sharing {
             ((cluster == 1 || may_split && cluster <= blocks) && lines.fits(&sharing, chip))
                 .then_some(sharing)
         };
-        let light = if lines.along && !staged { 64 / lines.size.min(4) } else { most }.min(most);
-        let [wide, middle, narrow] = widths;
-        let first = 2 * ROW_THREADS;
-        (fit(wide, light, ROW_THREADS, 1))
-            .or_else(|| fit(wide, most, first, 1))
-            .or_else(|| fit(middle, most, first, 1))
-            .or_else(|| fit(middle, most, first, MOST_BLOCKS))
-            .or_else(|| fit(narrow, most, 2 * ROW_THREADS, MOST_BLOCKS))
+        let ([wide, middle, narrow], large) = (widths, 2 * ROW_THREADS);
+        if !lines.along && lines.is_reduction() {
+            return fit(narrow, most, ROW_THREADS, 1);
+        }
+        // Few elements for each thread let more threads fit on the chip. Wide vectors must fill them.
+        let is_full = |it: &Self| it.team == ROW_THREADS && 4 * steps > 3 * it.team * it.held;
+        let light = fit(1, LIGHT.min(most), ROW_THREADS, 1)
+            .filter(|it| lines.along && !is_heavy && (vector <= 4 || is_full(it)));
+        let ways = [
+            (wide, ROW_THREADS, 1),
+            (middle, ROW_THREADS, 1),
+            (middle, large, 1),
+            (wide, ROW_THREADS, MOST_BLOCKS),
+            (wide, large, MOST_BLOCKS),
+            (middle, ROW_THREADS, MOST_BLOCKS),
+            (narrow, ROW_THREADS, MOST_BLOCKS),
+            (narrow, large, MOST_BLOCKS),
+        ];
+        let mut ways = ways.into_iter();
+        light
             .or_else(|| {
-                fit(narrow, most, MOST_THREADS, MOST_BLOCKS)
-                    .filter(|_| !in_one_block || lines.size > 2)
+                ways.find_map(|(across, threads, blocks)| fit(across, most, threads, blocks))
+            })
+            .or_else(|| {
+                let most = (HELD_WORDS / words).max(1);
+                fit(narrow, most, MOST_THREADS, MOST_BLOCKS).filter(|_| !in_one_block)
             })
     }
 
@@ -161,8 +183,11 @@ impl Sharing {
         };
         // Several blocks on one multiprocessor let one compute while another loads.
         let clusters = || (0..=most.ilog2()).map(|log| 1 << log);
-        (clusters().find_map(|cluster| fit(cluster, ROW_THREADS, 4)))
-            .or_else(|| clusters().find_map(|cluster| fit(cluster, 2 * ROW_THREADS, 2)))
+        let in_clusters = |share| clusters().find_map(|cluster| fit(cluster, ROW_THREADS, share));
+        // Two blocks are enough for that if no round waits for global memory.
+        (fit(1, ROW_THREADS, 2).filter(|_| lines.moving_inputs() == 1))
+            .or_else(|| in_clusters(4))
+            .or_else(|| in_clusters(2))
             .or_else(|| fit(most, MOST_THREADS, 1))
     }
 
