@@ -15,7 +15,10 @@ pub trait Scalar: Element + Arithmetic + Keyed + PartialOrd + Default + Debug + 
 }
 
 /// An integer or a float.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a number", note = "cast it first")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not one of tenspan's numbers",
+    note = "cast it first: they are `i8` to `i64`, `u8` to `u64`, `f16`, `bf16`, `f32` and `f64`"
+)]
 pub trait Number: Scalar + num_traits::Num + num_traits::Bounded {
     /// The type in which sums are taken: `f32` for the half floats, 64 bits for integers.
     type Accumulator: Number<Accumulator = Self::Accumulator>;
@@ -35,7 +38,10 @@ pub trait Number: Scalar + num_traits::Num + num_traits::Bounded {
 pub trait Bits: Scalar {}
 
 /// `i8` to `i64` and `u8` to `u64`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an integer")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not one of tenspan's integers",
+    note = "they are `i8` to `i64` and `u8` to `u64`"
+)]
 pub trait Integer: Number + Bits + num_traits::PrimInt {}
 
 /// `f16`, `bf16`, `f32` and `f64`. The accumulator of a float is a float.

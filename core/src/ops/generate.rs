@@ -87,7 +87,8 @@ pub trait Generating: Space {
         let half_step = (last / 2.0 - first / 2.0) / steps as f64;
         let at = position::<(D,), Self>((count,), 0);
         let between = (at.cast::<f64>() * half_step + first / 2.0) * 2.0;
-        let value = at.equal(steps as u64).select::<f64, f64, _>(last, between);
+        let later = at.equal(steps as u64).select::<f64, f64, _>(last, between);
+        let value = at.equal(0).select::<f64, f64, _>(first, later);
         Lazy::new(value.cast::<T>().into_node())
     }
 

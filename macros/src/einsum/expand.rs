@@ -35,9 +35,10 @@ fn splitting(root: &TokenStream, letters: &str) -> TokenStream {
 }
 
 /// A function from the types of two extents of one letter to the one that says more.
-fn meeting(root: &TokenStream, letter: char) -> TokenStream {
+fn meeting(root: &TokenStream, letter: char, span: Span) -> TokenStream {
     let message = format!("einsum: the letter `{letter}` stands for both `{{Self}}` and `{{D}}`");
-    let letter = letter.to_string();
+    // With the span of its call, the compiler reports a mismatch once.
+    let (letter, same) = (letter.to_string(), Ident::new("same", span));
     quote!({
         #[diagnostic::on_unimplemented(
             message = #message,
@@ -47,14 +48,14 @@ fn meeting(root: &TokenStream, letter: char) -> TokenStream {
         trait Letter<D> { type Output: #root::Dim; }
         #[diagnostic::do_not_recommend]
         impl<A: #root::shape::SameDim<D>, D> Letter<D> for A { type Output = A::Output; }
-        fn same<A: #root::Dim + Letter<D>, D: #root::Dim>(
+        fn #same<A: #root::Dim + Letter<D>, D: #root::Dim>(
             _: PhantomData<A>,
             _: PhantomData<D>,
         ) -> PhantomData<<A as Letter<D>>::Output> {
             const { #root::backend::einsum::require_same::<A, D>(#letter) };
             PhantomData
         }
-        same
+        #same
     })
 }
 
@@ -81,7 +82,7 @@ pub fn expand(Call { root, notation, operands, result, out }: &Call) -> TokenStr
             let (extent, axis) =
                 (here(&extent_of(letter)), syn::Index { index: axis as u32, span });
             checks.extend(if seen.contains(letter) {
-                let same = meeting(root, letter);
+                let same = meeting(root, letter, span);
                 quote_spanned!(span=> let #function = #same; let #extent = #function(#extent, #axes.#axis);)
             } else {
                 quote_spanned!(span=> let #extent = #axes.#axis;)

@@ -128,3 +128,20 @@ fn run_time_extents_that_differ_name_their_letter_and_nothing_is_written() -> Re
     assert_eq!(out.as_slice(), [7.0; 6]);
     Ok(())
 }
+
+#[test]
+fn a_sum_of_no_terms_is_zero_and_takes_no_memory() -> Result<()> {
+    let (none, odd) = (Tensor::<f64, _>::zeros((0,))?, Tensor::vector([f64::INFINITY, f64::NAN]));
+    assert_eq!(einsum!("i,j->j", &none, &odd)?.as_slice(), [0.0; 2]);
+    let wide = Tensor::<f32, _>::zeros((1, 1 << 40, 0))?;
+    assert_eq!(einsum!("bij,bik->b", &wide, &wide)?.as_slice(), [0.0]);
+    Ok(())
+}
+
+#[test]
+fn one_operand_s_sum_of_half_floats_does_not_overflow() -> Result<()> {
+    let (many, small) =
+        (Tensor::full((1, 4096), f16::of(20.0))?, Tensor::full((1, 2), f16::of(0.25))?);
+    assert_eq!(einsum!("ij,ik->k", &many, &small)?.as_slice(), [f16::of(20_480.0); 2]);
+    Ok(())
+}

@@ -63,7 +63,11 @@ fn bad_index<I: Integer>(request: &Request<'_, ()>, index: I) -> crate::Error {
 /// The request's last source holds `I`.
 unsafe fn check_indices<I: Integer>(request: &Request<'_, ()>, limit: usize) -> Result<()> {
     let indices = request.sources.last().expect("it has indices");
-    let mut offsets = Offsets::new(&indices.geometry());
+    let mut stored = indices.geometry();
+    for (extent, _) in stored.extents.iter_mut().zip(indices.strides).filter(|it| it.1 == 0) {
+        *extent = (*extent).min(1);
+    }
+    let mut offsets = Offsets::new(&stored);
     // A negative index becomes one of 2^63 or more.
     let is_bad = |index: &I| index.cast::<u64>() >= limit as u64;
     while let Some((first, len, step)) = offsets.next_run() {

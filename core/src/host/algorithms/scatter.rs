@@ -115,7 +115,10 @@ pub unsafe fn add<T: Number, I: Integer>(request: &Request<'_, ()>) -> Result<()
             Region { address: sums.as_mut_ptr().cast(), dtype: DType::F64, strides, ..*target };
         combine::<Add, T, f64, I>(&Pairing::new(lookup, &wide, indices, values));
         for (offset, sum) in Offsets::new(&target.geometry()).zip(sums) {
-            *target.address.offset(offset).cast::<T>() = sum.cast();
+            // A signalling NaN that no index names would not survive the round trip.
+            let place = target.address.offset(offset).cast::<T>();
+            let is_same = sum.to_bits() == (*place).cast::<f64>().to_bits();
+            *place = if is_same { *place } else { sum.cast() };
         }
     }
     Ok(())

@@ -14,6 +14,8 @@ use crate::{Result, Scalar, heap};
 const SHORT: usize = 24;
 /// The first `k` are chosen before they are sorted if a row has this many times as many.
 const SPARSE: usize = 4;
+/// The candidates for those are thinned out after each piece of a row, so ties take no more memory.
+const PIECE: usize = 4096;
 
 /// The distance of a key from the least one.
 #[inline(always)]
@@ -63,8 +65,8 @@ vectorised! {
 }
 
 vectorised! {
-    /// Adds each key that is at most `bound`, with its position.
-    fn keys_up_to<T: Scalar, const DESCENDING: bool>(row: &[T], bound: T::OrderKey, pairs: &mut Vec<(T::OrderKey, u32)>) {
+    /// Adds each key that is at most `bound`, with its position counted from `first`.
+    fn keys_up_to<T: Scalar, const DESCENDING: bool>(row: &[T], first: u32, bound: T::OrderKey, pairs: &mut Vec<(T::OrderKey, u32)>) {
         for (number, group) in row.chunks(32).enumerate() {
             let mut chosen = 0u32;
             for (at, &item) in group.iter().enumerate() {
@@ -72,7 +74,7 @@ vectorised! {
             }
             while chosen != 0 {
                 let at = chosen.trailing_zeros();
-                pairs.push((sort_key::<T, DESCENDING>(group[at as usize]), 32 * number as u32 + at));
+                pairs.push((sort_key::<T, DESCENDING>(group[at as usize]), first + 32 * number as u32 + at));
                 chosen &= chosen - 1;
             }
         }
@@ -106,7 +108,7 @@ fn ranked<T: Scalar, const DESCENDING: bool>(
 ) -> Result<()> {
     let (is_sparse, is_short) = (k <= len / SPARSE, len < SHORT * size_of::<T>());
     let zero = sort_key::<T, DESCENDING>(T::default());
-    let mut pairs = heap::with_capacity(op, len)?;
+    let mut pairs = heap::with_capacity(op, if is_sparse { len.min(2 * k + PIECE) } else { len })?;
     let mut spare =
         heap::collect(op, core::iter::repeat_n((zero, 0), if is_sparse { 0 } else { len }))?;
     let groups = if is_sparse { (2 * k).next_multiple_of(32).min(len) } else { 0 };
@@ -116,10 +118,13 @@ fn ranked<T: Scalar, const DESCENDING: bool>(
         if is_sparse {
             // Each of these keys belongs to another item, so `k` items are at most the `k`th of them.
             least_keys::<T, DESCENDING>(row, &mut least);
-            keys_up_to::<T, DESCENDING>(row, *least.select_nth_unstable(k - 1).1, &mut pairs);
-            if pairs.len() > 2 * k {
-                pairs.select_nth_unstable(k - 1);
-                pairs.truncate(k);
+            let mut bound = *least.select_nth_unstable(k - 1).1;
+            for (first, piece) in (0..len).step_by(PIECE).zip(row.chunks(PIECE)) {
+                keys_up_to::<T, DESCENDING>(piece, first as u32, bound, &mut pairs);
+                if pairs.len() > 2 * k {
+                    bound = pairs.select_nth_unstable(k - 1).1.0;
+                    pairs.truncate(k);
+                }
             }
         } else {
             pairs.extend(

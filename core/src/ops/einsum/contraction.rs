@@ -100,17 +100,23 @@ impl<'a, T: Number, M: Space> Contraction<'a, T, M> {
         let mut factors: Vec<_> =
             self.operands.iter().map(|(it, letters)| Factor::new(it, letters, None)).collect();
         let sets = |factors: &[Factor<M>]| factors.iter().map(|it| it.letters).collect::<Vec<_>>();
+        let kept = |factors: &[_], at| letters::kept(&sets(factors), &[at], target.letters);
         // SAFETY: each step reads operands or earlier results, and writes new memory or the target.
         // What it writes has no letter that its factors lack.
         unsafe {
-            if let [only] = &factors[..] {
+            if self.extents.contains(&0) {
+                return crate::ops::delivery::fill::<T, M>(OP, &target.region, T::zero());
+            } else if let [only] = &factors[..] {
                 return self.fuse(only, None, &target);
             }
             for at in 0..factors.len() {
-                let kept = letters::kept(&sets(&factors), &[at], target.letters);
-                if kept != factors[at].letters {
-                    factors[at] = self.packed(&factors[at], &factors[at].order(kept))?;
+                let kept = kept(&factors, at);
+                if kept == factors[at].letters {
+                    continue;
+                } else if const { T::DTYPE.is_float() && size_of::<T>() < 4 } {
+                    return self.write_widened(&target.region);
                 }
+                factors[at] = self.packed(&factors[at], &factors[at].order(kept))?;
             }
             while factors.len() > 2 {
                 let sets = sets(&factors);
@@ -128,6 +134,34 @@ impl<'a, T: Number, M: Space> Contraction<'a, T, M> {
                 factors.remove(b);
             }
             self.multiply(&factors[0], &factors[1], &target)
+        }
+    }
+
+    /// The same through the accumulator type, so that the sum of one operand's half floats is not
+    /// rounded, and cannot overflow, before it is multiplied.
+    ///
+    /// # Safety
+    ///
+    /// As for [`write`](Self::write).
+    unsafe fn write_widened(&self, target: &Region<M::Handle>) -> Result<()> {
+        // SAFETY: the operands and the target are alive, and each copy is written before it is read.
+        unsafe {
+            let mut copies = Vec::new();
+            for (operand, _) in &self.operands {
+                let copy = accumulators::<T, M>(operand)?;
+                convert::<T, T::Accumulator, M>(**operand, copy.region)?;
+                copies.push(copy);
+            }
+            let letters = self.operands.iter().map(|it| it.1.clone());
+            let wide = Contraction::<T::Accumulator, M> {
+                operands: copies.iter().map(Stored::source).zip(letters).collect(),
+                result: self.result.clone(),
+                extents: self.extents,
+                element: PhantomData,
+            };
+            let totals = accumulators::<T, M>(target)?;
+            wide.write(&totals.region)?;
+            convert::<T::Accumulator, T, M>(totals.region, *target)
         }
     }
 
@@ -185,16 +219,14 @@ impl<'a, T: Number, M: Space> Contraction<'a, T, M> {
     /// # Safety
     ///
     /// `to` can be written and overlaps neither factor, which are written. Each letter of the three
-    /// is in at least two.
+    /// is in at least two, and none has an extent of 0.
     unsafe fn multiply(&self, a: &Factor<M>, b: &Factor<M>, to: &Factor<M>) -> Result<()> {
-        let (shared, is_empty) = (a.letters & b.letters, |it: &Factor<M>| it.region.count() == 0);
+        let shared = a.letters & b.letters;
         // SAFETY: the regions are the factors, or copies of them, as batches of matrices whose letters
         // agree. A batch leaves out a row or column letter and an inner one, so all fit in a rank.
         unsafe {
             if shared & !to.letters == 0 || a.letters == b.letters {
                 return self.fuse(a, Some(b), to);
-            } else if is_empty(a) || is_empty(b) {
-                return crate::ops::delivery::fill::<T, M>(OP, &to.region, T::zero());
             }
             let larger = if a.region.count() < b.region.count() { b } else { a };
             let (batch, inner) =
@@ -283,15 +315,37 @@ unsafe fn sum<T: Number, N: Node<Element = T::Accumulator, Memory: Space>>(
         if wide == T::DTYPE {
             return sum(target);
         }
-        let like = Some(Source::new(target));
-        let totals = Stored::<N::Memory>::unwritten(OP, like, wide, target.extents, Packing::Any)?;
+        let totals = accumulators::<T, N::Memory>(&target)?;
         sum(totals.region)?;
-        let full = |region: Region<_>| Region {
-            extents: Extents::from_fn(MAX_RANK, |axis| *region.extents.get(axis).unwrap_or(&1)),
-            ..region
-        };
-        let totals =
-            View::<T::Accumulator, FullRank, Strided, N::Memory>::from_region(full(totals.region));
-        write(full(target), totals.cast::<T>().into_node())
+        convert::<T::Accumulator, T, N::Memory>(totals.region, target)
+    }
+}
+
+/// Scratch memory with an accumulator for each element of a region.
+///
+/// # Safety
+///
+/// The region is alive, and the scratch memory is written before it is read.
+unsafe fn accumulators<'a, T: Number, M: Space>(like: &Region<M::Handle>) -> Result<Stored<'a, M>> {
+    let (wide, extents) = (T::Accumulator::DTYPE, like.extents);
+    // SAFETY: the caller's promise.
+    unsafe { Stored::unwritten(OP, Some(Source::new(*like)), wide, extents, Packing::Any) }
+}
+
+/// # Safety
+///
+/// `from` holds written `T`. `to` holds `U`, has the same extents, and is borrowed for writing.
+unsafe fn convert<T: Number, U: Number, M: Space>(
+    from: Region<M::Handle>,
+    to: Region<M::Handle>,
+) -> Result<()> {
+    let full = |region: Region<_>| Region {
+        extents: Extents::from_fn(MAX_RANK, |axis| *region.extents.get(axis).unwrap_or(&1)),
+        ..region
+    };
+    // SAFETY: the caller's promise. Axes of extent 1 add no element.
+    unsafe {
+        let values = View::<T, FullRank, Strided, M>::from_region(full(from));
+        write(full(to), values.cast::<U>().into_node())
     }
 }

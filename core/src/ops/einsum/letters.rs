@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use crate::MAX_RANK;
 
-/// Up to so many operands, every order is tried. With more, the cheapest step comes first.
+/// Up to so many operands, every order is tried. With more, the cheapest step that is no outer
+/// product comes first.
 const SEARCHED: usize = 5;
 
 /// A letter's distance from `A`.
@@ -69,7 +70,11 @@ pub fn next_pair(
         own + next_pair(&rest, result, extents).1
     };
     let pairs = (1..operands.len()).flat_map(|b| (0..b).map(move |a| [a, b]));
-    pairs.map(|pair| (pair, work(pair))).min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are two")
+    let is_deferred = |&([a, b], work): &([usize; 2], f64)| {
+        work.is_infinite() || operands.len() > SEARCHED && operands[a] & operands[b] == 0
+    };
+    let order = |a: &_, b: &_| is_deferred(a).cmp(&is_deferred(b)).then(a.1.total_cmp(&b.1));
+    pairs.map(|pair| (pair, work(pair))).min_by(order).expect("there are two")
 }
 
 #[cfg(test)]
@@ -88,6 +93,12 @@ mod tests {
     fn a_chain_starts_at_its_vector() {
         assert_eq!(first_pair(&["ij", "jk", "k"], "i", &[("ijk", 1000)]), [1, 2]);
         assert_eq!(first_pair(&["i", "ij", "jk"], "k", &[("ijk", 1000)]), [0, 1]);
+    }
+
+    #[test]
+    fn many_operands_start_with_no_outer_product() {
+        let operands = ["a", "d", "b", "e", "c", "f", "abc", "def"];
+        assert_eq!(first_pair(&operands, "", &[("abcdef", 100)]), [0, 6]);
     }
 
     #[test]

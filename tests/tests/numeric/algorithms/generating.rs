@@ -21,6 +21,9 @@ fn evenly_spaced_values_have_exact_ends() -> Result<()> {
     assert_eq!((tenths[0], tenths[49]), (0.1, 0.7));
     assert_eq!(Host::linspace(f64::MIN, f64::MAX, 3).eval()?.as_slice(), [f64::MIN, 0.0, f64::MAX]);
     assert_eq!(Host::linspace(2.0f32, 3.0, 1).eval()?.as_slice(), [2.0]);
+    for (start, end) in [(1.0, f64::INFINITY), (5e-324, 1.5e-323), (-0.0, 1.0)] {
+        assert_eq!(Host::linspace(start, end, 3).eval()?[0].to_bits(), f64::to_bits(start));
+    }
     assert!(Host::linspace(2.0f32, 3.0, 0).eval()?.is_empty());
     Ok(())
 }

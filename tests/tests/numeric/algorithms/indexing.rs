@@ -124,3 +124,20 @@ fn masks_choose_in_row_major_order() {
         Ok(())
     });
 }
+
+#[test]
+fn a_scatter_keeps_the_bits_that_no_index_names() -> Result<()> {
+    let signalling = 0x7f80_0001;
+    let mut x = Tensor::vector([f32::from_bits(signalling), 0.0]);
+    x.scatter_add(Last, &[1], 1.0)?;
+    assert_eq!((x[0].to_bits(), x[1]), (signalling, 1.0));
+    Ok(())
+}
+
+#[test]
+fn a_stretched_index_is_checked_once() -> Result<()> {
+    let (empty, one) = (Tensor::<f32, _>::zeros((3, 0))?, Tensor::<i64, _>::zeros((Unit,))?);
+    let taken = empty.take(Axis::<0>, one.view().try_broadcast((1usize << 40,))?)?;
+    assert_eq!(taken.shape(), (1 << 40, 0));
+    Ok(())
+}

@@ -144,3 +144,13 @@ fn what_cannot_be_sorted_or_counted_is_named() {
         "unique: 1099511627776 values are more than the limit of 4294967295",
     );
 }
+
+#[test]
+fn the_greatest_of_many_ties_take_little_memory() -> Result<()> {
+    let x = Tensor::from_fn((300_000,), |[at]| u8::from(at == 200_000))?;
+    let heap = allocation_counter::measure(|| {
+        assert_eq!(x.top_k(Last, 3).unwrap().1.as_slice(), [200_000, 0, 1]);
+    });
+    assert!(heap.bytes_max < 40_000, "{heap:?}");
+    Ok(())
+}
