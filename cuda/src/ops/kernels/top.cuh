@@ -24,7 +24,9 @@ template <class Read, class Visit> DEVICE void for_each(u32 count, Read entry, V
         UNROLLED for (int u = 0; u < 8; ++u) some[u] = entry(at + u * THREADS);
         UNROLLED for (int u = 0; u < 8; ++u) visit(some[u], u % HELD);
     }
-    UNROLLED for (int u = 0; u < 7; ++u) if (at + u * THREADS < count) visit(entry(at + u * THREADS), u % HELD);
+    ROLLED for (; at < count; at += SLOTS) {
+        UNROLLED for (int j = 0; j < HELD; ++j) if (j == 0 || at + j * THREADS < count) visit(entry(at + j * THREADS), j);
+    }
 }
 
 KERNEL run(PARAMETERS(Top, top)) {
