@@ -138,8 +138,8 @@ pub mod backend {
     pub use crate::ops::map::{Function, FunctionRow};
     pub use crate::ops::reduce::{SUM, twins};
     pub use crate::program::{
-        Algorithm, AxisMap, AxisSet, Bounds, Id, Input, Job, Lookup, Op, Request, Source, Stages,
-        Target, Twin, ValueSet, Work,
+        Algorithm, AxisMap, AxisSet, Border, Bounds, Id, Input, Job, Lookup, Op, Request, Source,
+        Stages, Target, Twin, ValueSet, Work,
     };
     pub use crate::shape::message::{Message, Part, repeated};
     pub use crate::view::format::values as write_values;

@@ -1,4 +1,4 @@
-//! Padding. It is a few copies, so the back ends know nothing of it.
+//! Padding. It is a few copies, but for short rows on a device.
 
 use core::ops::Range;
 
@@ -6,14 +6,17 @@ use super::argument::Argument;
 use super::delivery::{Delivery, Outcome, fill};
 use super::packing::Packing;
 use super::run::erased;
+use super::stored::Stored;
 use crate::layout::{Geometry, Region};
-use crate::program::{Source, Target};
+use crate::program::{Algorithm, Border, Routine, Source, Target};
 use crate::seal::Seal;
 use crate::shape::position::number;
 use crate::shape::{AxisArg, DimAt, HasAxis, Resized, Sum};
 use crate::{Dim, Element, Error, MAX_RANK, Result, Shape, Space};
 
 const OP: &str = "pad";
+/// The bytes of the longest row whose margins would cost a device much as copies of their own.
+const SHORT_ROW: usize = 1024;
 
 /// What fills the margins of a row `a b c`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -165,6 +168,27 @@ impl<M: Space> Line<'_, M> {
     }
 }
 
+/// The algorithm that pads in one pass, if it can and if that is the faster way.
+fn in_one_pass<T, H>(mode: &Pad<T>, widths: &Widths, target: &Region<H>) -> Option<Algorithm> {
+    let border = match mode {
+        Pad::Constant(_) => return None,
+        Pad::Edge => Border::Edge,
+        Pad::Reflect => Border::Reflect,
+        Pad::Wrap => Border::Wrap,
+    };
+    let (extents, axes) = (target.extents, 0..target.extents.len());
+    let is_narrow = |([before, after], extent): (&[usize; 2], &usize)| {
+        *before.max(after) < extent - before - after
+    };
+    let row = axes.filter(|&it| extents[it] > 1).min_by_key(|&it| target.strides[it].abs())?;
+    let suits = target.dtype.scalar().is_some()
+        && target.count() <= 1 << 30
+        && widths.iter().zip(&*extents).all(is_narrow)
+        && widths[row] != [0; 2]
+        && extents[row] * size_of::<T>() <= SHORT_ROW;
+    suits.then(|| Algorithm::Pad { border, before: widths.map(|[before, _]| before) })
+}
+
 /// # Safety
 ///
 /// The expression gives `T`, the delivery is of `T`, and only its axes have widths.
@@ -188,9 +212,17 @@ pub(super) unsafe fn pad<T: Element, M: Space, D: Delivery<M>>(
         (0..count).try_fold(target.geometry(), |part, axis| part.slice(OP, axis, own(axis)))
     };
     // SAFETY: the source goes to the middle. Then each axis, from the last, is filled to both ends
-    // over all that is written so far, so every element is written before it is read.
+    // over all that is written so far, so every element is written before it is read. The single pass
+    // writes every element too, and `in_one_pass` has checked what it asks of its operands.
     unsafe {
         to.deliver(Outcome { op: OP, extents, packing: Packing::Any, like }, &mut |target| {
+            if M::HOST.is_none()
+                && let Some(algorithm) = in_one_pass(mode, widths, target)
+            {
+                let x = Stored::<M>::of(OP, x, Packing::Any, Some(Source::new(*target)))?;
+                let routine = Routine { op: OP, algorithm, host: None };
+                return routine.run::<M>(&[x.region], &[*target], None);
+            }
             erased::to_stretched::<M>(
                 OP,
                 x.0,

@@ -39,6 +39,18 @@ pub enum Algorithm {
     /// `[room, rest..]`, for the folds of the first runs of ids that sort alike, and an `i64` of rank
     /// 0 for the number of all runs.
     Runs { twin: Twin },
+    /// From scalars to at most 2^30 of them, with these margins `before` each axis. Each margin is
+    /// narrower than the source's axis. The host is never asked for this.
+    Pad { border: Border, before: [usize; MAX_RANK] },
+}
+
+/// A [`Pad`](crate::Pad) that repeats the source's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "`Pad` explains them")]
+pub enum Border {
+    Edge,
+    Reflect,
+    Wrap,
 }
 
 /// How indices name elements of a tensor.

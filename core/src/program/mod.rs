@@ -12,7 +12,7 @@ mod set;
 
 use core::mem::MaybeUninit;
 
-pub use algorithm::{Algorithm, Bounds, HostLoop, Lookup, Request};
+pub use algorithm::{Algorithm, Border, Bounds, HostLoop, Lookup, Request};
 pub(crate) use algorithm::{Routine, on_host, same_off_axis};
 pub use axes::{AxisMap, AxisSet};
 pub use buffers::{Source, Target};

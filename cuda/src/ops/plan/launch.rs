@@ -66,6 +66,7 @@ const HEADERS: &[(&str, &str)] = &headers![
     "keys.cuh",
     "math.cuh",
     "order.cuh",
+    "pad.cuh",
     "ptx.cuh",
     "radix.cuh",
     "random.cuh",

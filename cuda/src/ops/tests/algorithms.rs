@@ -142,4 +142,11 @@ cases! {
                 .and_then(|x| x.roll(MIDDLE, -2)?.repeat(Last, 2)?.to_host())
                 .map(Tensor::into_vec)
         };
+    padded_rows: over(tables).compiling(8).reaching(&["BORDER Edge, RANK 2", "BORDER Reflect, RANK 3", "BORDER Wrap"])
+        => |x: Input<i16, Block>| {
+            let mode = [Pad::Edge, Pad::Reflect, Pad::Wrap][x.len() % 3];
+            (x.pad((Margin(MIDDLE, 2, 0), Margin(Last, 1, 3)), mode))
+                .and_then(|x| x.to_host())
+                .map(Tensor::into_vec)
+        };
 }

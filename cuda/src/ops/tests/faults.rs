@@ -75,6 +75,7 @@ faults! {
         greatest_ties, "SEGV";
     radix_lacks_a_barrier: "radix.cuh", "__syncthreads();\n    Item* const to_items" => "Item* const to_items",
         sorts, "wrong result";
+    pad_repeats_the_edge: "pad.cuh", "at < 0 ? -at" => "at < 0 ? -at - 1", padded_rows, "wrong result";
     search_stays_in_the_first_row: "search.cuh", "at / search.per_row" => "0", searches, "wrong result";
     histogram_counts_one_of_many_lanes: "histogram.cuh", "__popc(equals)" => "1",
         histograms, "wrong result";

@@ -2,6 +2,7 @@
 
 mod compress;
 mod index;
+mod pad;
 mod scan;
 mod segments;
 mod sort;
@@ -109,6 +110,9 @@ impl Plan {
             }
             (Algorithm::Runs { twin }, [values, ids, target, count]) => {
                 plan.runs(twin, [values, ids, target, count]);
+            }
+            (Algorithm::Pad { border, before }, [source, result]) => {
+                plan.pad(border, &before, source, result);
             }
             (algorithm, arrays) => unreachable!("{algorithm:?} of {} operands", arrays.len()),
         }
