@@ -41,7 +41,16 @@ ACCUMULATORS = {
 LAYOUT_OPS = ("copy", "cast", "normalise", "sum", "max")
 # The operations on standard normal floats, and how many vectors each takes after its input.
 FORMULAS = {"softmax": 0, "layer_norm": 2, "rms_norm": 1, "gelu": 0, "var": 0}
-ALGORITHMS = ("cumsum", "sort", "argsort", "top_k", "take", "scatter_add", "compress", "pad")
+ALGORITHMS = (
+    "cumsum",
+    "sort",
+    "argsort",
+    "top_k",
+    "take",
+    "scatter_add",
+    "compress",
+    "pad",
+)
 NORMAL = (*FORMULAS, *ALGORITHMS)
 EPSILON = 1e-5
 GPU_PEERS = ["torch", "compile", "jax", "cupy"]
@@ -68,8 +77,11 @@ def input_shapes(case: Case) -> list[list[int]]:
 
 def index_limit(case: Case) -> int | None:
     """The number of rows that a case's indices choose from, if it has indices."""
-    limit = {"take": view_shape(case)[0], "scatter_add": case.get("rows")}.get(case["op"])
-    return limit and min(limit, case.get("distinct", limit))
+    if case["op"] not in ("take", "scatter_add"):
+        return None
+    limit: int = view_shape(case)[0] if case["op"] == "take" else case["rows"]
+    distinct: int = case.get("distinct", limit)
+    return min(limit, distinct)
 
 
 def torch_algorithm(case: Case, x: Any, *indices: Any) -> Any:
@@ -101,7 +113,9 @@ def array_algorithm(case: Case, xp: Any, x: Any, *indices: Any) -> Any:
     if op == "sort":
         return xp.sort(x, axis)
     if op == "argsort":
-        return xp.argsort(x, axis, **({"stable": True} if is_jax else {"kind": "stable"}))
+        return xp.argsort(
+            x, axis, **({"stable": True} if is_jax else {"kind": "stable"})
+        )
     if op == "top_k" and is_jax:
         values, positions = import_module("jax.lax").top_k(x, case["k"])
         return values, positions.astype("int64")
@@ -319,7 +333,9 @@ class Gpu:
         if limit := index_limit(case):
             return [*inputs, torch.randint(limit, view_shape(case)[:1], device=device)]
         if distinct := case.get("distinct"):
-            return [inputs[0].take(torch.randint(distinct, case["shape"], device=device))]
+            return [
+                inputs[0].take(torch.randint(distinct, case["shape"], device=device))
+            ]
         return inputs
 
     def work(self, peer: str, case: Case, inputs: list[Any]) -> Work | None:

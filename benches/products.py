@@ -11,7 +11,7 @@ import time
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import numpy as np  # noqa: E402
+import numpy as np
 
 TURNS = 8
 RUNS = 6
@@ -42,7 +42,9 @@ def main(program: str) -> None:
     for (m, k, n, transposed), pairs in times.items():
         ours, theirs = (min(side) * 1e3 for side in zip(*pairs))
         name = f"{m}x{k}x{n}, {transposed} transposed"
-        print(f"{name:<36} {ours:7.2f} ms  NumPy {theirs:7.2f} ms  ratio {ours / theirs:.2f}")
+        print(
+            f"{name:<36} {ours:7.2f} ms  NumPy {theirs:7.2f} ms  ratio {ours / theirs:.2f}"
+        )
 
 
 if __name__ == "__main__":

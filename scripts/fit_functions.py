@@ -103,7 +103,9 @@ def fit(target: Target, dtype: str) -> tuple[list[Decimal], list[Decimal]]:
 
         for attempt in range(25):
             scales = [e.sqrt() * w / b for e, w, b in zip(emphasis, weights, below)]
-            columns = list(zip(*([value * s for value in row] for row, s in zip(rows, scales))))
+            columns = list(
+                zip(*([value * s for value in row] for row, s in zip(rows, scales)))
+            )
             equations = [[dot(a, b) for b in columns] for a in columns[:-1]]
             missed = errors(solve(equations, []))
             if attempt >= 4:
@@ -117,7 +119,9 @@ def fit(target: Target, dtype: str) -> tuple[list[Decimal], list[Decimal]]:
             known.append(rounded(solve(equations, known)[len(known)], dtype))
         error = max(errors(known)) / LAST_PLACE[dtype]
         if error < (1.5 if target.rational else 0.5):
-            print(f"{target.name} in {dtype}: {len(known)} terms, {error:.2f} of the last place")
+            print(
+                f"{target.name} in {dtype}: {len(known)} terms, {error:.2f} of the last place"
+            )
             return known[:terms], known[terms:] + [ONE]
     raise ArithmeticError(f"no polynomial fits {target.name} in {dtype}")
 
@@ -125,7 +129,9 @@ def fit(target: Target, dtype: str) -> tuple[list[Decimal], list[Decimal]]:
 def listed(coefficients: list[Decimal], dtype: str, suffix: str = "") -> str:
     def shortest(value: Decimal) -> str:
         texts = (f"{float(value):.{digits}e}" for digits in range(17))
-        return repr(float(next(it for it in texts if rounded(Decimal(it), dtype) == value)))
+        return repr(
+            float(next(it for it in texts if rounded(Decimal(it), dtype) == value))
+        )
 
     return ", ".join(shortest(value) + suffix for value in coefficients)
 
@@ -203,16 +209,26 @@ GPU_F32 = Target(
 )
 
 
-def write_rust(fits: dict[tuple[str, str], tuple[list[Decimal], list[Decimal]]]) -> None:
+def write_rust(
+    fits: dict[tuple[str, str], tuple[list[Decimal], list[Decimal]]],
+) -> None:
     text = f"//! {HEADER}\n\nuse super::polynomial::polynomial;\n\n"
-    text += "/// Approximations of a function of `x`, which is `self`.\npub trait Fits {\n"
-    text += "".join(f"/// {it.doc}\nfn {it.name}(self) -> Self;\n" for it in HOST) + "}\n"
+    text += (
+        "/// Approximations of a function of `x`, which is `self`.\npub trait Fits {\n"
+    )
+    text += (
+        "".join(f"/// {it.doc}\nfn {it.name}(self) -> Self;\n" for it in HOST) + "}\n"
+    )
     for dtype in LAST_PLACE:
         methods = []
         for target in HOST:
             parts = fits[target.name, dtype][: 1 + target.rational]
-            body = " / ".join(f"polynomial!(self, [{listed(part, dtype)}])" for part in parts)
-            methods.append(f"#[inline(always)]\nfn {target.name}(self) -> Self {{ {body} }}\n")
+            body = " / ".join(
+                f"polynomial!(self, [{listed(part, dtype)}])" for part in parts
+            )
+            methods.append(
+                f"#[inline(always)]\nfn {target.name}(self) -> Self {{ {body} }}\n"
+            )
         text += f"\nimpl Fits for {dtype} {{\n" + "\n".join(methods) + "}\n"
     path = ROOT / "core/src/element/math/fits.rs"
     path.write_text(text)
@@ -224,7 +240,9 @@ def cpp(doc: str, dtype: str, parts: tuple[list[Decimal], list[Decimal]]) -> str
     for side, part in zip(["numerator", "denominator"], parts):
         *rest, last = listed(part, dtype, "f" if dtype == "f32" else "").split(", ")
         text += f"DEVICE {dtype} tail_{side}({dtype} x) {{\n    {dtype} sum = {last};\n"
-        text += "".join(f"    sum = fma(sum, x, {value});\n" for value in reversed(rest))
+        text += "".join(
+            f"    sum = fma(sum, x, {value});\n" for value in reversed(rest)
+        )
         text += "    return sum;\n}\n\n"
     return text
 
@@ -233,8 +251,12 @@ def main() -> None:
     fits = {(it.name, dtype): fit(it, dtype) for it in HOST for dtype in LAST_PLACE}
     write_rust(fits)
     single = cpp(GPU_F32.doc, "f32", fit(GPU_F32, "f32"))
-    double = cpp("Phi(-x) exp(x^2 / 2), for x up to 38.75.", "f64", fits[GPU_F32.name, "f64"])
-    opening = f'// {HEADER}\n#pragma once\n#include "element.cuh"\n\nnamespace fits {{\n\n'
+    double = cpp(
+        "Phi(-x) exp(x^2 / 2), for x up to 38.75.", "f64", fits[GPU_F32.name, "f64"]
+    )
+    opening = (
+        f'// {HEADER}\n#pragma once\n#include "element.cuh"\n\nnamespace fits {{\n\n'
+    )
     text = opening + single + double + "}  // namespace fits\n"
     (ROOT / "cuda/src/ops/kernels/fits.cuh").write_text(text)
 

@@ -52,6 +52,42 @@ fn an_expression_too_small_for_threads() {
 }
 
 #[test]
+fn repeated_values() {
+    within_the_bound(|| {
+        let x = Tensor::full((502, 500), 1.0f32)?;
+        let at = |row: usize| x.view().slice(Axis::<0>, row..row + 500).unwrap().transpose();
+        let two = at(0) + at(2);
+        let mut out = Tensor::<f32, _>::zeros((500, 500))?;
+        out.assign(two * two + two)?;
+        assert_eq!(out[[499, 499]], 6.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sum_of_repeated_values() {
+    within_the_bound(|| {
+        let x = Tensor::full((600, 500), 1.0f32)?;
+        let twice = x.view().transpose() + 1.0;
+        assert_eq!((twice * twice).sum(Last)?[499], 2400.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn fused_reductions() {
+    within_the_bound(|| {
+        let x = Tensor::full((64, 65536), 1.0f32)?;
+        let mut out = Tensor::<f32, _>::zeros((64, 65536))?;
+        out.assign(x.view().softmax(Last))?;
+        assert_eq!(out[[63, 7]], 1.0 / 65536.0);
+        out.assign(x.view().softmax(Axis::<0>))?;
+        assert_eq!(out[[63, 7]], 1.0 / 64.0);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_large_copy() {
     within_the_bound(|| {
         let x = Tensor::full((2000, 2000), 1.0f32)?;

@@ -34,6 +34,11 @@ impl<'a> Formula<'a> {
         (allotment.capacity(1, STEP_BYTES) > 0).then_some(Self { way, in_place })
     }
 
+    /// Whether it keeps registers on the stack.
+    pub fn is_stepwise(&self) -> bool {
+        matches!(self.way, Way::Stepwise(..))
+    }
+
     /// Writes `len` packed values to `out`.
     ///
     /// # Safety

@@ -18,6 +18,9 @@ use crate::shape::MAX_RANK;
 /// The most bytes in a tile, over all operands that are staged.
 const TILE_BYTES: usize = 64 << 10;
 
+/// The same for a formula that goes step by step, whose registers need the rest of the stack.
+const STEPWISE_TILE_BYTES: usize = TILE_BYTES / 2;
+
 /// A tile grows until it fills this much of the first cache, and further only for longer rows.
 const SMALL_TILE_BYTES: usize = 16 << 10;
 
@@ -68,7 +71,9 @@ pub unsafe fn assign(
     let mut target = [*target];
     let mut grid = Grid::new(&plan::<{ FUSED_INPUTS + 3 }>(extents, &mut target, inputs));
     let ([mut target], guide) = (target, guide(&grid, inputs));
-    shape_tiles(&mut grid, &target, inputs, guide.map(|at| &inputs[at]), in_place);
+    let is_stepwise = formula.is_some_and(|formula| formula.is_stepwise());
+    let most_bytes = if is_stepwise { STEPWISE_TILE_BYTES } else { TILE_BYTES };
+    shape_tiles(&mut grid, &target, inputs, guide.map(|at| &inputs[at]), in_place, most_bytes);
     let last = grid.rank - 1;
     let (extent, band) = (grid.extents[last], band(&grid, guide.map(|at| &inputs[at])));
     for start in (0..extent).step_by(band) {
@@ -77,11 +82,13 @@ pub unsafe fn assign(
         let job =
             Tiles { grid, target, inputs, guide: guide.map(|at| &inputs[at]), formula, streams };
         let share = threads::share(grid.count(), grid.volume());
+        let is_split = share < grid.count();
         // SAFETY: the band is part of the nest. Tiles write different elements, and read the target
         // only where they write it. A node may be evaluated on several threads.
         unsafe {
-            threads::spread(0..grid.count(), share, &|tiles| {
-                threads::with_room(share < grid.count(), &mut |room| job.run(tiles.clone(), room));
+            threads::spread(0..grid.count(), share, &|tiles| match is_stepwise {
+                true => job.run_in::<{ scratch_for(STEPWISE_TILE_BYTES) }>(tiles, is_split),
+                false => job.run_in::<{ scratch_for(TILE_BYTES) }>(tiles, is_split),
             });
         }
         for operand in inputs.iter_mut().chain([&mut target]) {
@@ -153,6 +160,7 @@ fn shape_tiles(
     inputs: &[Operand],
     guide: Option<&Operand>,
     in_place: bool,
+    most_bytes: usize,
 ) {
     let extents = &grid.extents[..grid.rank];
     let scattered = !target.is_packed(0, extents) || in_place;
@@ -166,7 +174,7 @@ fn shape_tiles(
             .filter_map(|(order, size)| grid.frontier(order).map(|(axis, len)| (len * size, axis)));
         let Some((row_bytes, axis)) = rows.min_by_key(|&(bytes, _)| bytes) else { break };
         let enough = row_bytes >= LONG_ROW_BYTES && 2 * grid.volume() * bytes > SMALL_TILE_BYTES;
-        if enough || !grid.grow(axis, TILE_BYTES / bytes) {
+        if enough || !grid.grow(axis, most_bytes / bytes) {
             break;
         }
     }
@@ -187,8 +195,6 @@ fn shape_tiles(
     }
 }
 
-type Scratch = [MaybeUninit<u8>; scratch_for(TILE_BYTES)];
-
 struct Tiles<'a> {
     grid: Grid,
     target: Operand,
@@ -199,18 +205,29 @@ struct Tiles<'a> {
 }
 
 impl Tiles<'_> {
+    /// Writes these tiles, with so many bytes of scratch memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`assign`].
+    unsafe fn run_in<const BYTES: usize>(&self, tiles: Range<usize>, is_split: bool) {
+        // SAFETY: the contract is the same, and the bytes are `MaybeUninit` themselves.
+        threads::with_room::<[MaybeUninit<u8>; BYTES]>(is_split, &mut |room| unsafe {
+            self.run(tiles.clone(), room.assume_init_mut());
+        });
+    }
+
     /// Writes these tiles.
     ///
     /// # Safety
     ///
     /// As for [`assign`].
     #[inline(never)] // Keeps the feeds out of the frames that split the work.
-    unsafe fn run(&self, tiles: Range<usize>, scratch: &mut MaybeUninit<Scratch>) {
+    unsafe fn run(&self, tiles: Range<usize>, scratch: &mut [MaybeUninit<u8>]) {
         let Self { grid, target, formula, .. } = self;
-        // SAFETY: the bytes are `MaybeUninit` themselves.
-        let mut arena = Arena(unsafe { scratch.assume_init_mut() });
-        let mut feeds = Feeds::new(grid, self.inputs);
-        feeds.stage(&mut arena);
+        let mut arena = Arena(scratch);
+        let mut stages = [const { None }; FUSED_INPUTS];
+        let mut feeds = Feeds::new(grid, self.inputs, &mut stages, &mut arena);
         let mut prefetcher = self.guide.and_then(|guide| Prefetcher::new(grid, guide));
         let mut streamer = Streamer::new();
 

@@ -86,7 +86,7 @@ impl TileCopier {
 }
 
 /// The copy of one input's tile in scratch memory.
-struct Staged {
+pub struct Staged {
     buffer: Operand,
     copier: TileCopier,
     /// The first element and the shape of what the buffer holds. A stretched input often repeats.
@@ -97,42 +97,39 @@ struct Staged {
 pub struct Feeds<'a> {
     grid: &'a Grid,
     inputs: &'a [Operand],
-    stages: [Option<Staged>; FUSED_INPUTS],
+    stages: &'a mut [Option<Staged>; FUSED_INPUTS],
     /// Where each input's tile starts, in the input or in its buffer.
     starts: [*const u8; FUSED_INPUTS],
     strides: [ByteStrides; FUSED_INPUTS],
 }
 
 impl<'a> Feeds<'a> {
-    /// Needs [`stage`](Self::stage) next. In one step, a debug build would hold several copies.
-    pub fn new(grid: &'a Grid, inputs: &'a [Operand]) -> Self {
-        Self {
-            grid,
-            inputs,
-            stages: [const { None }; FUSED_INPUTS],
-            starts: [core::ptr::null(); FUSED_INPUTS],
-            strides: [[0; MAX_RANK]; FUSED_INPUTS],
-        }
-    }
-
-    /// Sets up a buffer for each input that is not packed along the grid's run.
-    pub fn stage(&mut self, arena: &mut Arena<'a>) {
-        for (at, input) in self.inputs.iter().enumerate() {
-            self.strides[at] = input.strides;
-            if input.size > 0 && !input.is_packed(self.grid.run, self.grid.block()) {
-                let buffer = arena.tile(self.grid, input);
+    /// Sets up a buffer for each input that is not packed along the grid's run. `stages` start
+    /// empty, and are lent because a debug build would copy them.
+    pub fn new(
+        grid: &'a Grid,
+        inputs: &'a [Operand],
+        stages: &'a mut [Option<Staged>; FUSED_INPUTS],
+        arena: &mut Arena<'a>,
+    ) -> Self {
+        let mut strides = [[0; MAX_RANK]; FUSED_INPUTS];
+        for (at, input) in inputs.iter().enumerate() {
+            strides[at] = input.strides;
+            if input.size > 0 && !input.is_packed(grid.run, grid.block()) {
+                let buffer = arena.tile(grid, input);
                 let copier = TileCopier::new(&buffer, input);
-                self.stages[at] = Some(Staged { buffer, copier, holds: None });
-                self.strides[at] = buffer.strides;
+                stages[at] = Some(Staged { buffer, copier, holds: None });
+                strides[at] = buffer.strides;
             }
         }
+        Self { grid, inputs, stages, starts: [core::ptr::null(); FUSED_INPUTS], strides }
     }
 
     /// Makes `tile` the current one.
     ///
     /// # Safety
     ///
-    /// The feeds are staged. The tile is one of the grid's, at each index of which the inputs are readable.
+    /// The tile is one of the grid's, at each index of which the inputs are readable.
     pub unsafe fn load(&mut self, tile: &Tile) {
         let rank = self.grid.rank;
         for (at, input) in self.inputs.iter().enumerate() {

@@ -273,8 +273,8 @@ impl Tiles<'_> {
         let Self { grid, folder, .. } = self;
         let mut scratch = [const { MaybeUninit::uninit() }; scratch_for(TILE_BYTES)];
         let mut arena = Arena(&mut scratch);
-        let mut feeds = Feeds::new(grid, self.inputs);
-        feeds.stage(&mut arena);
+        let mut stages = [const { None }; FUSED_INPUTS];
+        let mut feeds = Feeds::new(grid, self.inputs, &mut stages, &mut arena);
         let like = Operand { size: folder.item, align: folder.item, ..self.target };
         let computed = self.formula.map(|formula| (formula, arena.tile(grid, &like)));
         let is_direct = computed.is_none() && self.lead.is_packed(grid.run, grid.block());

@@ -108,7 +108,8 @@ fn in_room<'a, H: Copy, const INPUTS: usize, const VALUES: usize, const FOLDS: u
     rank: usize,
     then: Then<'a, '_, H>,
 ) -> Result<()> {
-    let mut room = Room::<H, INPUTS, VALUES, FOLDS>::new();
+    // As a constant, it is not copied in a debug build.
+    let mut room = const { Room::<H, INPUTS, VALUES, FOLDS>::new() };
     let mut lowering = Lowering::new(room.program());
     let value = expression.lower(&AxisMap::identity(rank), &mut lowering);
     match lowering.fault.take() {
@@ -134,6 +135,9 @@ pub fn checked<'a, H: Copy, R>(
     match *expression.census() {
         Census { inputs: ..=8, values: ..=48, folds: ..=8, .. } => {
             in_room::<H, 16, 48, 8>(expression, rank, then)
+        }
+        Census { inputs: ..=16, values: ..=128, folds: ..=8, .. } => {
+            in_room::<H, 24, 128, 8>(expression, rank, then)
         }
         _ => in_room::<H, { MAX_INPUTS + 1 + FOLDS }, MAX_VALUES, FOLDS>(expression, rank, then),
     }?;
