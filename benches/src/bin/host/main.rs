@@ -2,6 +2,7 @@
 //!
 //! `host CASES.jsonl [--json] [--cpu-time]` prints the table. `host --checks` times the listed cases
 //! at ten times their size, and indexed loops and small expressions beside plain arrays.
+//! `host --functions` times the elementwise functions, and `host --products` matrix products.
 
 mod algorithms;
 mod checks;
