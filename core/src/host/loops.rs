@@ -25,6 +25,8 @@ trait Pointwise {
     const RUNS: usize;
     /// As [`Node::ROUNDED`].
     const ROUNDED: bool = false;
+    /// Whether many expressions share the loop, so that a further copy of it adds little to a build.
+    const SHARED: bool = true;
 
     /// # Safety
     ///
@@ -93,6 +95,7 @@ impl<N: Node> Pointwise for Tree<N> {
     type Output = N::Element;
     const RUNS: usize = N::CENSUS.inputs;
     const ROUNDED: bool = N::ROUNDED;
+    const SHARED: bool = false;
 
     #[inline(always)]
     unsafe fn value(&self, place: Place) -> N::Element {
@@ -187,23 +190,36 @@ unsafe fn run<P: Pointwise>(what: *const (), runs: *const *const u8, out: *mut u
                 evaluate_unrounded(what, runs, batch * BATCH, wide);
                 simd::to_f16(out, wide.assume_init_ref());
             }
+        } else if const { P::SHARED } {
+            evaluate_shared(what, runs, slice::from_raw_parts_mut(out.cast(), len));
         } else {
             evaluate(what, runs, slice::from_raw_parts_mut(out.cast(), len));
         }
     }
 }
 
-// The references tell the compiler that a store changes neither an input nor the tree.
-vectorised! {
-    unsafe fn evaluate<P: Pointwise>(what: &P, runs: &[*const u8], out: &mut [MaybeUninit<P::Output>]) {
-        let (runs, mut at) = (runs.as_ptr(), 0);
-        while at < out.len() {
-            // SAFETY: each run is as long as `out`.
-            out[at] = MaybeUninit::new(unsafe { what.value(Place { runs, at }) });
-            at += 1;
+macro_rules! evaluator {
+    ($name:ident $($width:ident)?) => {
+        // The references tell the compiler that a store changes neither an input nor the tree.
+        vectorised! {
+            $($width)? unsafe fn $name<P: Pointwise>(
+                what: &P,
+                runs: &[*const u8],
+                out: &mut [MaybeUninit<P::Output>],
+            ) {
+                let (runs, mut at) = (runs.as_ptr(), 0);
+                while at < out.len() {
+                    // SAFETY: each run is as long as `out`.
+                    out[at] = MaybeUninit::new(unsafe { what.value(Place { runs, at }) });
+                    at += 1;
+                }
+            }
         }
-    }
+    };
 }
+
+evaluator!(evaluate);
+evaluator!(evaluate_shared widest);
 
 vectorised! {
     unsafe fn evaluate_unrounded<P: Pointwise>(

@@ -11,7 +11,7 @@ use super::mover::Mover;
 use super::operand::{Index, Operand, plan};
 use super::registers::{Allotment, Block, Registers};
 use super::simd::Aligned;
-use super::tiled::{Grid, Order, Tile, count_into};
+use super::tiled::{Grid, Order, Prefetcher, Tile, count_into};
 use super::{TILES, threads};
 use crate::layout::ByteStrides;
 use crate::program::{AxisSet, Id, Job, MAX_FOLDS, MAX_INPUTS, Stages, ValueSet};
@@ -102,6 +102,7 @@ fn with_operands<const N: usize>(job: &Job<'_, ()>, axes: AxisSet) -> Result<()>
         depth,
         len,
         states,
+        lead: heads[0],
         target,
         inputs,
         in_place,
@@ -170,6 +171,8 @@ struct Blocks<'a> {
     len: usize,
     /// The bytes in the states of all folds for one row.
     states: usize,
+    /// The largest input, or the target if that is larger.
+    lead: Operand,
     target: Operand,
     inputs: &'a [Operand],
     in_place: bool,
@@ -184,6 +187,8 @@ struct Bench<'a> {
     /// The states of the folds in order, each with room for `rows`.
     states: *mut u8,
     rows: usize,
+    /// For the lead and for the target.
+    prefetchers: [Option<Prefetcher>; 2],
 }
 
 /// Whether a block is the first of its rows, and whether it is the last.
@@ -206,7 +211,10 @@ impl Blocks<'_> {
         let rows = self.grid.block[self.kept.clone()].iter().product();
         let (states, scratch) = scratch.split_at_mut(rows * self.states);
         let registers = Registers::new(self.allotment, scratch, rows, self.grid.volume());
-        let bench = &mut Bench { registers, states: states.as_mut_ptr().cast(), rows };
+        // The processor itself follows rows that lie along memory.
+        let prefetcher = |operand| Prefetcher::new(&self.grid, operand).filter(|_| !self.by_rows);
+        let prefetchers = [&self.lead, &self.target].map(prefetcher);
+        let bench = &mut Bench { registers, states: states.as_mut_ptr().cast(), rows, prefetchers };
         let mut tile = self.grid.tile(groups.start * self.depth);
         for _ in groups {
             // SAFETY: the tiles are the grid's, and with all of a row in one, every argument of a
@@ -302,6 +310,10 @@ impl Blocks<'_> {
         let (shape, origin) = (&tile.shape[..self.grid.rank], &tile.origin[..self.grid.rank]);
         let (mut inputs, mut next_states, mut is_stored) =
             (self.inputs.iter(), bench.states, false);
+        let steps = values.iter().filter(|&id| along.contains(id)).count();
+        for prefetcher in bench.prefetchers.iter_mut().flatten().filter(|_| steps > 0) {
+            prefetcher.aim(&self.grid.next(*tile), steps);
+        }
         for id in live.iter() {
             let (input, folder) = (
                 program.input(id).and_then(|_| inputs.next()),
@@ -312,6 +324,9 @@ impl Blocks<'_> {
                 .wrapping_add(folder.map_or(0, |it| it.state.next_multiple_of(8) * bench.rows));
             if !values.contains(id) {
                 continue;
+            }
+            if along.contains(id) {
+                bench.prefetchers.iter_mut().flatten().for_each(Prefetcher::step);
             }
             let registers = &mut bench.registers;
             // SAFETY: the block lies in each operand and fits the registers and the states. The

@@ -1,5 +1,5 @@
 //! What depends on the processor. Only x86-64 has kernels of its own, for AVX2 with F16C,
-//! and in matrix products for AVX-512.
+//! and in matrix products and single steps for AVX-512.
 
 pub mod vector;
 
@@ -12,7 +12,15 @@ core::cfg_select! {
         pub use x86::{STREAMS, fence, folded_kernel, has_f16, kernel, prefetch, stream, stream_joined, to_f16, widen};
 
         /// Compiles a function twice, and picks the wider vectors at run time if they are there.
+        /// With `widest` there is a third copy, for AVX-512.
         macro_rules! vectorised {
+            (widest $function:item) => {
+                #[multiversion::multiversion(targets(
+                    "x86_64+avx512f+avx512vl+avx512bw+avx512dq+f16c",
+                    "x86_64+avx2+f16c",
+                ))]
+                $function
+            };
             ($function:item) => {
                 #[multiversion::multiversion(targets("x86_64+avx2+f16c"))]
                 $function
@@ -25,6 +33,9 @@ core::cfg_select! {
         pub use portable::{STREAMS, fence, folded_kernel, has_f16, kernel, prefetch, stream, stream_joined, to_f16, widen};
 
         macro_rules! vectorised {
+            (widest $function:item) => {
+                $function
+            };
             ($function:item) => {
                 $function
             };

@@ -14,3 +14,4 @@ pub use assign::assign;
 pub use feed::{MAX_ELEMENT, count_into};
 pub use grid::{Grid, Order, Tile};
 pub use reduce::reduce;
+pub use traffic::Prefetcher;
