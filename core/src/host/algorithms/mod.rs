@@ -3,6 +3,7 @@
 //! Each function is a [`HostLoop`](crate::program::HostLoop), with that type's contract.
 
 pub mod compress;
+#[cfg(feature = "alloc")]
 pub mod histogram;
 pub mod scan;
 #[cfg(feature = "alloc")]

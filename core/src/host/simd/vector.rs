@@ -6,6 +6,7 @@ use crate::element::{Float, Scalar};
 pub const MAX_LANES: usize = 16;
 
 /// A register of floats. Each method is unsafe because the processor must have its instructions.
+#[cfg_attr(not(feature = "alloc"), expect(dead_code, reason = "blocked products use the rest"))]
 pub trait Vector: Copy {
     type Item: Lane;
     const LANES: usize;
