@@ -310,7 +310,8 @@ impl Blocks<'_> {
         let (shape, origin) = (&tile.shape[..self.grid.rank], &tile.origin[..self.grid.rank]);
         let (mut inputs, mut next_states, mut is_stored) =
             (self.inputs.iter(), bench.states, false);
-        let steps = values.iter().filter(|&id| along.contains(id)).count();
+        let is_long = |id| along.contains(id) || program.stage(id).is_some();
+        let steps = values.iter().filter(|&id| is_long(id)).count();
         for prefetcher in bench.prefetchers.iter_mut().flatten().filter(|_| steps > 0) {
             prefetcher.aim(&self.grid.next(*tile), steps);
         }
@@ -325,7 +326,7 @@ impl Blocks<'_> {
             if !values.contains(id) {
                 continue;
             }
-            if along.contains(id) {
+            if is_long(id) {
                 bench.prefetchers.iter_mut().flatten().for_each(Prefetcher::step);
             }
             let registers = &mut bench.registers;

@@ -43,7 +43,7 @@ pub unsafe fn joined_columns<F: Fold>(batch: &Batch) {
 }
 
 vectorised! {
-    unsafe fn columns<F: Fold>(batch: &Batch) {
+    widest unsafe fn columns<F: Fold>(batch: &Batch) {
         /// The rows that a part takes. A value meets at most 14 roundings in it.
         const ROWS: usize = 32;
 

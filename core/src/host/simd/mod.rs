@@ -1,5 +1,5 @@
 //! What depends on the processor. Only x86-64 has kernels of its own, for AVX2 with F16C,
-//! and in matrix products and single steps for AVX-512.
+//! and in matrix products, single steps and folds of columns for AVX-512.
 
 pub mod vector;
 
