@@ -102,7 +102,6 @@ fn with_operands<const N: usize>(job: &Job<'_, ()>, axes: AxisSet) -> Result<()>
         depth,
         len,
         states,
-        lead: heads[0],
         target,
         inputs,
         in_place,
@@ -171,8 +170,6 @@ struct Blocks<'a> {
     len: usize,
     /// The bytes in the states of all folds for one row.
     states: usize,
-    /// The largest input, or the target if that is larger.
-    lead: Operand,
     target: Operand,
     inputs: &'a [Operand],
     in_place: bool,
@@ -187,7 +184,7 @@ struct Bench<'a> {
     /// The states of the folds in order, each with room for `rows`.
     states: *mut u8,
     rows: usize,
-    /// For the lead and for the target.
+    /// For the largest input, and for the target unless it is an input.
     prefetchers: [Option<Prefetcher>; 2],
 }
 
@@ -211,9 +208,10 @@ impl Blocks<'_> {
         let rows = self.grid.block[self.kept.clone()].iter().product();
         let (states, scratch) = scratch.split_at_mut(rows * self.states);
         let registers = Registers::new(self.allotment, scratch, rows, self.grid.volume());
+        let largest = self.inputs.iter().max_by_key(|it| it.footprint(&self.grid.extents));
         // The processor itself follows rows that lie along memory.
-        let prefetcher = |operand| Prefetcher::new(&self.grid, operand).filter(|_| !self.by_rows);
-        let prefetchers = [&self.lead, &self.target].map(prefetcher);
+        let prefetchers = [largest, (!self.in_place).then_some(&self.target)]
+            .map(|operand| Prefetcher::new(&self.grid, operand.filter(|_| !self.by_rows)?));
         let bench = &mut Bench { registers, states: states.as_mut_ptr().cast(), rows, prefetchers };
         let mut tile = self.grid.tile(groups.start * self.depth);
         for _ in groups {
