@@ -8,11 +8,7 @@ use std::process::Command;
 
 use crate::error::{Error, Result, io};
 use crate::toolchain::TARGET;
-use crate::{Build, PTX_VARIABLE, inputs, variable};
-
-/// With one unit and whole-program optimisation, rustc writes complete PTX and needs no linker.
-const PROFILE: [&str; 5] =
-    [r#"inherits="release""#, r#"lto="fat""#, "codegen-units=1", r#"panic="abort""#, "debug=false"];
+use crate::{Build, inputs, settings, variable};
 
 pub struct Built {
     pub ptx: String,
@@ -41,12 +37,10 @@ pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result
         .args(["rustc", "--lib", "--crate-type=staticlib", "-Zbuild-std=core", "--target", TARGET])
         .args(["--quiet", "--color=never", "--message-format=json-render-diagnostics"])
         .args(["--no-default-features", "--features", &build.features.join(",")])
-        .args(PROFILE.map(|setting| format!("--config=profile.ptx.{setting}")))
-        .args(["--profile=ptx", "--target-dir"])
-        .arg(&folder)
-        .arg("--")
-        .arg(emit);
-    isolate(&mut command, build, &folder, source);
+        .arg("--target-dir")
+        .arg(&folder);
+    settings::apply(&mut command, &format!("sm_{}", build.arch), &folder, source);
+    command.arg("--").arg(emit);
     let output = command.output().map_err(io(&cargo))?;
     if !output.status.success() {
         return Err(Error::Compile { log: String::from_utf8_lossy(&output.stderr).into_owned() });
@@ -65,40 +59,11 @@ fn shared_folder(out: &Path) -> PathBuf {
     target.unwrap_or(out).join("tenspan-ptx")
 }
 
-/// Keeps the host build's settings out of the device build.
-fn isolate(command: &mut Command, build: &Build, folder: &Path, source: &Path) {
-    for (name, _) in std::env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("CARGO_FEATURE_") || text.starts_with("CARGO_CFG_") {
-            command.env_remove(name);
-        }
-    }
-    let flags = [
-        &format!("-Ctarget-cpu=sm_{}", build.arch),
-        "--cfg=tenspan_build",
-        "-Zcrate-attr=feature(abi_ptx)",
-        // A panic is then a trap where it stands, with no call and no message on the stack.
-        "-Zunstable-options",
-        "-Cpanic=immediate-abort",
-        // Merged kernels would be aliases, which PTX does not allow.
-        "-Zmerge-functions=disabled",
-        // Code that only the host uses is dead here, which must not fail the build.
-        "--cap-lints=warn",
-    ];
-    command
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .env_remove(PTX_VARIABLE)
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        .env("CARGO_BUILD_BUILD_DIR", folder)
-        .env("RUSTC_BOOTSTRAP", "1")
-        // Cargo has no other way to build `core` from outside the sysroot.
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", source);
-}
-
 /// The first function that the PTX declares and does not define. The driver would refuse it.
 fn unresolved(ptx: &str) -> Option<&str> {
-    let declaration = ptx.lines().find_map(|line| line.strip_prefix(".extern .func"))?;
-    declaration.split_whitespace().last()
+    let declarations = ptx.lines().filter_map(|line| line.strip_prefix(".extern .func"));
+    // The driver supplies `vprintf`.
+    declarations.filter_map(|it| it.split_whitespace().last()).find(|&name| name != "vprintf")
 }
 
 #[cfg(test)]
