@@ -35,7 +35,7 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(asm_experimental_arch, core_float_math, stdarch_nvptx)
+    feature(asm_experimental_arch, core_float_math, portable_simd, stdarch_nvptx)
 )]
 
 #[cfg(feature = "alloc")]

@@ -61,8 +61,14 @@ pub fn einsum(input: TokenStream) -> TokenStream {
 /// The function becomes a type of the same name, with a function `launch` that takes the kernel's
 /// arguments in host or device memory. The module `tenspan::kernel` lists the types of parameter.
 ///
-/// A kernel is not generic and returns nothing, but it can call any `no_std` function.
-/// `#[kernel(crate = path)]` finds tenspan through a re-export.
+/// A kernel returns nothing, and can call any `no_std` function. A generic one lists the instances to
+/// build. Each of its type parameters is an element, a layout, a shape or an extent.
+///
+/// | option | effect |
+/// |---|---|
+/// | `T = [f16, f32], N = [64, 128]` | builds each of the four combinations |
+/// | `(T, N) = [(f16, 128), (f32, 64)]` | builds these two |
+/// | `crate = path` | finds tenspan through a re-export |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
     kernel::attribute(options.into(), function.into())

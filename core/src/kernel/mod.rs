@@ -42,15 +42,21 @@ mod atomic;
 mod cpu;
 mod entry;
 mod grid;
+mod instance;
 mod launch;
 mod math;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod nvptx;
 mod parameter;
+mod role;
 mod shared;
 mod signature;
 mod slot;
 mod thread;
+mod tile;
+mod total;
+#[cfg(target_arch = "nvptx64")]
+mod unroll;
 mod views;
 mod work;
 
@@ -66,12 +72,17 @@ pub use parameter::Parameter;
 pub use shared::{DynShared, Shared};
 pub use slot::{Item, Own, Row, Slot};
 pub use thread::{Thread, WARP};
+pub use tile::{Block, Factor, Prefetched, Staged, Tile, TileAtomics, TileOperand};
+pub use tile::{InColumns, InRows, InTile, OutColumns, OutRows, OutTile, Part};
+pub use total::Total;
 pub use views::Atomics;
 
 /// What `#[kernel]` and the GPU's launcher use.
 pub(crate) mod backend {
     pub use super::entry::Entry;
-    pub use super::launch::{Call, Head, launch};
+    pub use super::instance::{Instance, SpellDim, SpellElement, SpellLayout, SpellShape};
+    pub use super::instance::{TypeArgument, entry_of};
+    pub use super::launch::{Call, Summing, launch};
     #[cfg(target_arch = "nvptx64")]
     pub use super::nvptx::enter;
     pub use super::parameter::{Address, Parameters, Site};

@@ -8,7 +8,8 @@ use core::mem::MaybeUninit;
 use super::launch::Head;
 use super::parameter::{Address, Parameters, Site};
 use super::thread::Position;
-use super::work::for_each_index;
+use super::unroll::inlined;
+use super::work::{for_each_index, tile_of_block};
 use crate::element::Element;
 use crate::shape::MAX_RANK;
 
@@ -22,33 +23,50 @@ fn trap(_: &core::panic::PanicInfo) -> ! {
 // Each launch says how large this is.
 core::arch::global_asm!(".extern .shared .align 16 .b8 tenspan_shared[];");
 
-/// Runs one thread of a kernel. The comment that it leaves in the PTX is for `Entry::code`.
+/// Runs one thread of a kernel. The comments that it leaves in the PTX are for the launcher.
 ///
 /// # Safety
 ///
-/// The values are the parameters of a launch that `launch::<P, _>` made for this `body`.
+/// `head` and the addresses are the parameters of a launch that `launch::<P, _>` made for this `body`.
 #[inline(always)]
 pub unsafe fn enter<P: Parameters, const SIGNATURE: u64>(
-    Head { bits, .. }: Head<P::Bits>,
-    addresses: &[Address],
+    head: *const u64,
+    addresses: &mut [Address],
     body: impl for<'k> Fn(P::Values<'k>),
 ) {
     // SAFETY: it is a comment.
     unsafe { asm!("// tenspan signature {};", const SIGNATURE, options(nomem, nostack)) };
-    let position = position();
-    let run = |index| {
-        let site = Site { index, position, team: Team(PhantomData) };
+    // SAFETY: the launch passed a `Head` of this type, which is aligned to 8 bytes.
+    let Head { bits, partials } = unsafe { head.cast::<Head<P::Bits>>().read() };
+    let (position, copies) = (position(), &Cell::new(0));
+    let run = inlined!(|index, addresses: &[Address]| {
+        let site = Site { index, position, team: Team(PhantomData), copies };
         // SAFETY: the caller's promise. Each index of the domain comes once in the whole grid.
         body(unsafe { P::raise(bits, addresses, &site) });
-    };
-    match P::domain(bits) {
-        Some(extents) => for_each_index(&extents, &position, run),
-        None => run([0; MAX_RANK]),
+    });
+    let Some(extents) = P::domain(bits) else { return run([0; MAX_RANK], addresses) };
+    if let Some(tile) = const { P::ROLE.tile } {
+        // SAFETY: it is a comment.
+        unsafe { asm!("// tenspan tiles;", options(nomem, nostack)) };
+        let block = position.block[0] as u32;
+        run(tile_of_block(&tile.counts(extents), block, tile.is_banded), addresses);
+        super::tile::finish_copies(copies);
+    } else if const { P::ROLE.sums } {
+        let partials = partials.get();
+        let visit = inlined!(|addresses: &[Address]| {
+            if !partials.is_second() {
+                for_each_index(&extents, &position, inlined!(|index| run(index, addresses)));
+            }
+        });
+        // SAFETY: the caller's promise, and every thread comes here.
+        unsafe { P::around(bits, addresses, 0, partials, visit) };
+    } else {
+        for_each_index(&extents, &position, inlined!(|index| run(index, addresses)));
     }
 }
 
 #[inline(always)]
-fn position() -> Position {
+pub(super) fn position() -> Position {
     use nvptx::*;
     // SAFETY: these read registers that every thread has.
     unsafe {
@@ -63,7 +81,7 @@ fn position() -> Position {
 
 /// The threads of one block.
 #[derive(Clone, Copy)]
-pub struct Team<'k>(PhantomData<&'k Cell<()>>);
+pub struct Team<'k>(pub(super) PhantomData<&'k Cell<()>>);
 
 impl Team<'_> {
     /// # Safety

@@ -6,12 +6,14 @@
 
 use core::mem::MaybeUninit;
 
+pub(super) use super::role::Role;
 use super::signature::Signature;
 use super::target::Team;
 use super::thread::Position;
+use super::total::Partials;
 use crate::element::Element;
 use crate::memory::Memory;
-use crate::shape::{Extents, MAX_RANK, Outline, Shape};
+use crate::shape::{Extents, MAX_RANK, Outline};
 use crate::{Error, Result};
 
 /// The macro holds kernels to this.
@@ -24,9 +26,8 @@ pub(super) mod sealed {
 /// A type that a [`kernel`](macro@crate::kernel) takes. The [module](super) lists them.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "a kernel takes elements, `View`, `Item`, `Slot`, `Row` and `Atomics`; an `unsafe` one \
-            takes `ViewMut`, `Thread`, `Shared` (of constant shape) and `DynShared` in place of \
-            `Item`, `Slot` and `Row`"
+    note = "a kernel takes elements, `View`, and the types of `tenspan::kernel`, such as `Slot` and \
+            `OutTile`; `Shared` needs a constant shape"
 )]
 pub trait Parameter: sealed::Sealed {
     /// What the launch takes for it, in the memory `M`.
@@ -45,7 +46,7 @@ pub trait Parameter: sealed::Sealed {
         operands: &mut Operands<M::Handle>,
     ) -> Result<Self::Bits>;
 
-    /// The shape for whose indices threads run, if the role is `Threads::Each`.
+    /// The shape whose indices it shares out, if its role has a domain.
     #[doc(hidden)]
     #[inline(always)]
     fn domain(_: Self::Bits) -> Option<Extents> {
@@ -58,31 +59,17 @@ pub trait Parameter: sealed::Sealed {
     /// reached from here. The site is this thread's alone, and its index lies in the domain.
     #[doc(hidden)]
     unsafe fn raise<'k>(bits: Self::Bits, address: Address, site: &Site<'k>) -> Self::Value<'k>;
-}
 
-/// What the compiler knows about a parameter, or about a list of them.
-#[derive(Clone, Copy)]
-pub struct Role {
-    pub(super) signature: Signature,
-    /// The shape whose indices it shares out among the threads.
-    pub(super) domain: Option<Outline>,
-    /// Whether it is sound only by the promise of an `unsafe` launch.
-    pub(super) is_unsafe: bool,
-    /// Why no kernel may take it.
-    pub(super) refusal: Option<&'static str>,
-}
-
-impl Role {
-    pub(super) const fn plain(signature: Signature) -> Self {
-        Self { signature, domain: None, is_unsafe: false, refusal: None }
-    }
-
-    pub(super) const fn over<S: Shape>(signature: Signature) -> Self {
-        Self { domain: Some(S::OUTLINE), ..Self::plain(signature) }
-    }
-
-    pub(super) const fn for_grid(signature: Signature) -> Self {
-        Self { is_unsafe: true, ..Self::plain(signature) }
+    /// Encloses all of a thread's indices, or on the host the whole launch, for a parameter that
+    /// keeps state between them. `inner` gets the address to raise.
+    ///
+    /// # Safety
+    ///
+    /// As for `raise`, and on a GPU all threads of the block make this call.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn around(_: Self::Bits, address: Address, _: Partials, inner: impl FnOnce(Address)) {
+        inner(address);
     }
 }
 
@@ -100,6 +87,9 @@ pub struct Site<'k> {
     pub(super) index: [usize; MAX_RANK],
     pub(super) position: Position,
     pub(super) team: Team<'k>,
+    /// How many groups of copies into shared memory the thread has started.
+    #[cfg(target_arch = "nvptx64")]
+    pub(super) copies: &'k core::cell::Cell<u32>,
 }
 
 /// What the arguments of one launch come to, besides their bits.
@@ -113,6 +103,10 @@ pub struct Operands<H> {
     pub(super) domain: Option<Extents>,
     /// The bytes of shared memory given out so far.
     pub(super) shared: usize,
+    /// The bytes of partial sums that each block leaves.
+    pub(super) summed: usize,
+    /// The extents of a tile and of its tensor, on a run-time axis that the tile spans.
+    pub(super) spanned: Option<(usize, Extents, usize)>,
 }
 
 impl<H: Copy> Operands<H> {
@@ -120,7 +114,7 @@ impl<H: Copy> Operands<H> {
     pub(super) fn new(op: &'static str) -> Self {
         let addresses = [Address(core::ptr::null_mut()); MAX_PARAMETERS];
         let uses = [const { MaybeUninit::uninit() }; MAX_PARAMETERS];
-        Self { op, addresses, count: 0, uses, used: 0, domain: None, shared: 0 }
+        Self { op, addresses, count: 0, uses, used: 0, domain: None, shared: 0, summed: 0, spanned: None }
     }
 
     /// Makes this memory the current parameter's.
@@ -221,6 +215,19 @@ pub trait Parameters: list::Sealed {
         addresses: &[Address],
         site: &Site<'k>,
     ) -> Self::Values<'k>;
+
+    /// Replaces the addresses from `at` on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Parameter::around`].
+    unsafe fn around(
+        bits: Self::Bits,
+        addresses: &mut [Address],
+        at: usize,
+        partials: Partials,
+        inner: impl FnOnce(&[Address]),
+    );
 }
 
 mod list {
@@ -248,21 +255,24 @@ impl Parameters for () {
 
     #[inline(always)]
     unsafe fn raise<'k>((): (), _: &[Address], _: &Site<'k>) -> Self::Values<'k> {}
+
+    #[inline(always)]
+    unsafe fn around(
+        (): (),
+        addresses: &mut [Address],
+        _: usize,
+        _: Partials,
+        inner: impl FnOnce(&[Address]),
+    ) {
+        inner(addresses);
+    }
 }
 
 impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     type Arguments<M: Memory> = (P::Argument<M>, Rest::Arguments<M>);
     type Values<'k> = (P::Value<'k>, Rest::Values<'k>);
     type Bits = Pair<P::Bits, Rest::Bits>;
-    const ROLE: Role = Role {
-        signature: P::ROLE.signature.and(Rest::ROLE.signature),
-        domain: match (P::ROLE.domain, Rest::ROLE.domain) {
-            (Some(first), Some(rest)) => Some(first.or(&rest)),
-            (domain, None) | (None, domain) => domain,
-        },
-        is_unsafe: P::ROLE.is_unsafe || Rest::ROLE.is_unsafe,
-        refusal: if P::ROLE.refusal.is_some() { P::ROLE.refusal } else { Rest::ROLE.refusal },
-    };
+    const ROLE: Role = P::ROLE.and(Rest::ROLE);
     const CLASH: Option<[Outline; 2]> = match (P::ROLE.domain, Rest::ROLE.domain) {
         (Some(first), Some(rest)) if clash(first, rest) => Some([first, rest]),
         _ => Rest::CLASH,
@@ -302,6 +312,23 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     ) -> Self::Values<'k> {
         // SAFETY: the caller's promise. `lower` stored the addresses in this order.
         unsafe { (P::raise(first, addresses[0], site), Rest::raise(rest, &addresses[1..], site)) }
+    }
+
+    #[inline(always)]
+    unsafe fn around(
+        Pair(first, rest): Self::Bits,
+        addresses: &mut [Address],
+        at: usize,
+        partials: Partials,
+        inner: impl FnOnce(&[Address]),
+    ) {
+        // SAFETY: the caller's promise. `lower` stored the addresses in this order.
+        unsafe {
+            P::around(first, addresses[at], partials, #[inline(always)] |address| {
+                addresses[at] = address;
+                Rest::around(rest, addresses, at + 1, partials, inner);
+            });
+        }
     }
 }
 

@@ -114,7 +114,7 @@ impl<'a, T: AtomicNumber, S: Shape, L: Layout> Parameter for Atomics<'a, T, S, L
     type Argument<M: Memory> = ViewMut<'a, T, S, L, M>;
     type Value<'k> = Atomics<'k, T, S, L>;
     type Bits = Raw<S, L, Host>;
-    const ROLE: Role = Role::plain(Signature::view::<T, S, L>("Atomics"));
+    const ROLE: Role = Role::per_thread(Signature::view::<T, S, L>("Atomics"));
 
     #[inline(always)]
     fn lower<M: Memory>(

@@ -27,6 +27,7 @@ impl<F: Formula> Dim for Computed<F> {
     type IsStatic = Yes;
     type Resized = usize;
     type Along<Old: Dim> = Self;
+    type Array<T: crate::Element> = [T; 0];
 
     #[inline(always)]
     fn get(self) -> usize {

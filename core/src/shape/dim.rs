@@ -6,6 +6,7 @@ use super::computed::{Difference, Product, Quotient, Remainder, Sum};
 use super::computed::{Minus, Modulo, Over, Plus, Times};
 use super::relation::{SameDim, StretchDim, StretchDimTo};
 use crate::choice::{Choice, No, Yes};
+use crate::element::Element;
 
 pub(super) mod sealed {
     pub trait Sealed {}
@@ -69,6 +70,9 @@ pub trait Dim:
     /// This extent as a new size for an axis that was `Old`: a plain `usize` takes its name.
     #[doc(hidden)]
     type Along<Old: Dim>: Dim;
+    /// An array of this length, which is empty unless the extent is `Const` or `Unit`.
+    #[doc(hidden)]
+    type Array<T: Element>: Element;
 
     /// The extent as a number.
     fn get(self) -> usize;
@@ -135,6 +139,7 @@ impl<const N: usize> sealed::Sealed for Const<N> {}
 #[diagnostic::do_not_recommend]
 impl<const N: usize> Dim for Const<N> {
     const STATIC: Option<usize> = Some(N);
+    type Array<T: Element> = [T; N];
     type IsStatic = Yes;
     type Resized = usize;
     type Along<Old: Dim> = Self;
@@ -156,6 +161,7 @@ impl Dim for Unit {
     const STATIC: Option<usize> = Some(1);
     const LABEL: Option<&'static str> = Some("Unit");
     const IS_UNIT: bool = true;
+    type Array<T: Element> = [T; 1];
     type IsStatic = Yes;
     type Resized = usize;
     type Along<Old: Dim> = Self;
@@ -178,6 +184,7 @@ impl Dim for usize {
     type IsStatic = No;
     type Resized = usize;
     type Along<Old: Dim> = Old::Resized;
+    type Array<T: Element> = [T; 0];
 
     #[inline(always)]
     fn get(self) -> usize {
@@ -197,6 +204,7 @@ impl<N: Name> Dim for N {
     const LABEL: Option<&'static str> = Some(N::NAME);
     type IsStatic = No;
     type Resized = Self;
+    type Array<T: Element> = [T; 0];
     type Along<Old: Dim> = Self;
 
     #[inline(always)]

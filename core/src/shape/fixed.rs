@@ -3,17 +3,9 @@
 use super::{Const, Dim, Shape, Unit};
 use crate::element::Element;
 
-pub trait Length: Dim {
-    type Of<T: Element>: Element;
-}
-
-impl<const N: usize> Length for Const<N> {
-    type Of<T: Element> = [T; N];
-}
-
-impl Length for Unit {
-    type Of<T: Element> = [T; 1];
-}
+pub trait Length: Dim {}
+impl<const N: usize> Length for Const<N> {}
+impl Length for Unit {}
 
 /// A shape made of [`Const`] and [`Unit`] alone, as an [`Inline`](crate::Inline) tensor needs.
 #[diagnostic::on_unimplemented(
@@ -28,7 +20,7 @@ pub trait ConstShape: Shape {
 
 macro_rules! nested {
     ($T:ident;) => { $T };
-    ($T:ident; $head:ident $($tail:ident)*) => { $head::Of<nested!($T; $($tail)*)> };
+    ($T:ident; $head:ident $($tail:ident)*) => { $head::Array<nested!($T; $($tail)*)> };
 }
 
 macro_rules! shapes {

@@ -1,6 +1,7 @@
 //! Error text that is put together at compile time.
 
 use super::Outline;
+use crate::element::{DType, Form};
 
 const CAPACITY: usize = 512;
 
@@ -42,6 +43,16 @@ impl Message {
     const fn number(self, number: usize) -> Self {
         let leading = if number >= 10 { self.number(number / 10) } else { self };
         leading.bytes(&[b'0' + (number % 10) as u8])
+    }
+
+    const fn dtype(self, dtype: DType) -> Self {
+        match dtype.form() {
+            Form::Scalar(scalar) => self.bytes(scalar.name.as_bytes()),
+            Form::Struct(record) => self.bytes(record.name.as_bytes()),
+            Form::Array(array) => {
+                self.bytes(b"[").dtype(array.element).bytes(b"; ").number(array.len).bytes(b"]")
+            }
+        }
     }
 
     const fn extent(self, extent: Option<usize>) -> Self {
@@ -88,6 +99,12 @@ parts! {
     usize => |message, number| message.number(number);
     Option<usize> => |message, extent| message.extent(extent);
     Outline => |message, shape| message.outline(&shape);
+    DType => |message, dtype| message.dtype(dtype);
+    Message => |message, other| message.bytes(other.as_str().as_bytes());
+    bool => |message, flag| message.bytes(if flag { b"true" } else { b"false" });
+    i128 => |message, number| {
+        message.bytes(if number < 0 { b"-" } else { b"" }).number(number.unsigned_abs() as usize)
+    };
 }
 
 /// The first number that occurs twice.

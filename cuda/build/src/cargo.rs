@@ -8,7 +8,7 @@ use std::process::Command;
 
 use crate::error::{Error, Result, io};
 use crate::toolchain::TARGET;
-use crate::{Build, inputs, settings, variable};
+use crate::{Build, inputs, settings, statics, variable};
 
 pub struct Built {
     pub ptx: String,
@@ -16,8 +16,8 @@ pub struct Built {
     pub inputs: Vec<PathBuf>,
 }
 
-pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result<Built> {
-    let folder = shared_folder(out).join(format!("sm_{}", build.arch));
+pub fn build(build: &Build, processor: &str, package: &Path, out: &Path, source: &Path) -> Result<Built> {
+    let folder = shared_folder(out).join(processor);
     fs::create_dir_all(&folder).map_err(io(&folder))?;
     // Cargo's own lock ends before the results have been read.
     let lock = File::create(folder.join("lock")).map_err(io(&folder))?;
@@ -29,6 +29,9 @@ pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result
     let ptx = folder.join(format!("{:016x}.ptx", hasher.finish()));
     let mut emit = OsString::from("--emit=asm=");
     emit.push(&ptx);
+    let ir = ptx.with_extension("ll");
+    let mut emit_ir = OsString::from("--emit=llvm-ir=");
+    emit_ir.push(&ir);
 
     let cargo = variable("CARGO")?;
     let mut command = Command::new(&cargo);
@@ -39,8 +42,8 @@ pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result
         .args(["--no-default-features", "--features", &build.features.join(",")])
         .arg("--target-dir")
         .arg(&folder);
-    settings::apply(&mut command, &format!("sm_{}", build.arch), &folder, source);
-    command.arg("--").arg(emit);
+    settings::apply(&mut command, processor, &folder, source);
+    command.arg("--").args([emit, emit_ir]);
     let output = command.output().map_err(io(&cargo))?;
     if !output.status.success() {
         return Err(Error::Compile { log: String::from_utf8_lossy(&output.stderr).into_owned() });
@@ -49,6 +52,10 @@ pub fn build(build: &Build, package: &Path, out: &Path, source: &Path) -> Result
     let ptx = fs::read_to_string(&ptx).map_err(io(&ptx))?;
     if let Some(name) = unresolved(&ptx) {
         return Err(Error::Unresolved(name.to_owned()));
+    }
+    if let Some((kernel, name)) = statics::reached_by_tiles(&fs::read_to_string(&ir).map_err(io(&ir))?) {
+        let name = format!("{:#}", rustc_demangle::demangle(name));
+        return Err(Error::Static { kernel: kernel.to_owned(), name });
     }
     Ok(Built { ptx, inputs: inputs::list(&String::from_utf8_lossy(&output.stdout), package)? })
 }

@@ -33,6 +33,12 @@ pub enum Error {
     )]
     Unresolved(String),
 
+    #[error(
+        "the tile kernel `{kernel}` uses the writable static `{name}`, through which the threads of a \
+         block could part ways; pass a tensor instead"
+    )]
+    Static { kernel: String, name: String },
+
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
 }

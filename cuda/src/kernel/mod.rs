@@ -13,6 +13,7 @@ mod launch;
 mod module;
 mod nvrtc;
 mod program;
+mod ptx;
 mod rust;
 mod signature;
 mod source;

@@ -1,22 +1,25 @@
 //! Turns a kernel into a type of the same name, with its body, its launcher and its PTX entry.
 //!
-//! All of them are associated items, so that no name here can hide one that the kernel uses.
+//! Each name here starts with two underscores, so that it hides none that the kernel uses.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Path;
+use syn::{GenericParam, Path};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
+use super::options::name_of;
 use super::parse::{Kernel, Parameter};
+use crate::syntax::type_name;
 
 /// Set by `tenspan-build`.
 const PTX_VARIABLE: &str = "TENSPAN_PTX";
 
-pub fn expand(root: &Path, kernel: &Kernel) -> TokenStream {
-    let Kernel { attributes, visibility, unsafety, name, parameters, body } = kernel;
+/// `instances` has the generic arguments of each instance. A plain kernel has one, with none.
+pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> TokenStream {
+    let Kernel { attributes, visibility, unsafety, name, generics, parameters, body } = kernel;
     let (docs, attributes): (Vec<_>, Vec<_>) =
         attributes.iter().partition(|attribute| attribute.path().is_ident("doc"));
     let (text, is_unsafe) = (name.unraw().to_string(), unsafety.is_some());
@@ -26,18 +29,18 @@ pub fn expand(root: &Path, kernel: &Kernel) -> TokenStream {
 
     let values = locals("value", parameters.len());
     let values_pattern = nested(&values);
-    let thread = quote!(|#values_pattern| Self::__body(#(#values),*));
-    let addresses = locals("address", parameters.len());
-    let head = Ident::new("head", Span::mixed_site());
-    let symbol = symbol(&text, name.span());
-    let launcher = launcher(root, kernel, &list, &thread);
+    let thread = quote!(#[inline(always)] |#values_pattern| Self::__body(#(#values),*));
+    let kernels: Vec<_> = instances.iter().map(|it| quote!(#name::<#(#it),*>)).collect();
+    let launcher = launcher(root, kernel, &list, &thread, &kernels);
+    let entries = (0..instances.len()).map(|at| entry(root, kernel, &kernels[at], &instances[at], at));
 
     let ptx = match std::env::var_os(PTX_VARIABLE) {
-        Some(_) => {
-            quote!(::core::option::Option::Some(::core::include_str!(::core::env!(#PTX_VARIABLE))))
-        }
+        Some(_) => quote!((
+            ::core::option::Option::Some(::core::include_str!(::core::env!(#PTX_VARIABLE))),
+            ::core::include_str!(::core::concat!(::core::env!(#PTX_VARIABLE), ".hopper")),
+        )),
         // Naming the variable makes Cargo expand this again once it is set.
-        None => quote!(::core::option_env!(#PTX_VARIABLE)),
+        None => quote!((::core::option_env!(#PTX_VARIABLE), "")),
     };
     let site = quote!(::core::concat!(
         ::core::module_path!(),
@@ -46,51 +49,112 @@ pub fn expand(root: &Path, kernel: &Kernel) -> TokenStream {
         ":",
         ::core::column!()
     ));
-    let entry = quote_spanned! {name.span()=>
-        #root::backend::Entry::new::<#list>(#text, #site, #is_unsafe, #ptx)
+    let describe = quote_spanned! {name.span()=>
+        #root::backend::Entry::new::<#list>(#text, (#site, __instance), #is_unsafe, #ptx)
     };
+    let (declared, named, bounds) = generics.split_for_impl();
+    let type_parameters = generics.type_params().map(|it| &it.ident);
+    let instance = (!generics.params.is_empty()).then(|| instance(root, kernel, &list));
 
     quote! {
         #(#docs)*
-        #[allow(non_camel_case_types)]
-        #visibility enum #name {}
+        #[allow(non_camel_case_types, dead_code)]
+        #visibility struct #name #declared #bounds {
+            types: ::core::marker::PhantomData<(#(#type_parameters,)*)>,
+        }
 
-        // An item is evaluated by `cargo check`, and even if the kernel is never launched.
-        const _: #root::backend::Entry = #name::__ENTRY;
+        #(#entries)*
 
-        impl #name {
-            const __ENTRY: #root::backend::Entry = #entry;
+        impl #declared #name #named #bounds {
+            #[track_caller]
+            const fn __entry(__instance: ::core::primitive::usize) -> #root::backend::Entry {
+                #describe
+            }
 
-            /// The PTX of all kernels in this crate, if `tenspan-build` has made it.
+            #instance
+
+            /// The PTX of all kernels in this crate, or `None` if `tenspan-build` has not made it.
             #[allow(dead_code)]
-            #visibility const PTX: ::core::option::Option<&'static str> = Self::__ENTRY.ptx;
+            #visibility const PTX: ::core::option::Option<&'static str> = #ptx.0;
 
             #(#attributes)*
             #[inline(always)]
+            #[allow(clippy::too_many_arguments)]
             #unsafety fn __body(#(#patterns: #types),*) #body
 
             #launcher
 
             #[cfg(target_arch = "nvptx64")]
-            #[allow(improper_ctypes_definitions)]
-            #[unsafe(export_name = ::core::concat!(#symbol, ::core::line!()))]
-            unsafe extern "ptx-kernel" fn __entry(
-                #head: #root::backend::Head<<#list as #root::backend::Parameters>::Bits>,
-                #(#addresses: #root::backend::Address),*
+            #[inline(always)]
+            unsafe fn __enter<const __SIGNATURE: u64>(
+                __head: *const u64,
+                __addresses: &mut [#root::backend::Address],
             ) {
-                // SAFETY: only `launch` finds this entry, through its signature.
-                unsafe {
-                    #root::backend::enter::<#list, { #name::__ENTRY.signature }>(
-                        #head, &[#(#addresses),*], #thread,
-                    )
-                }
+                // SAFETY: the entry passes on its own parameters.
+                unsafe { #root::backend::enter::<#list, __SIGNATURE>(__head, __addresses, #thread) }
             }
         }
     }
 }
 
-fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStream) -> TokenStream {
-    let Kernel { visibility, unsafety, name, parameters, .. } = kernel;
+/// The checks of the instance number `at`, whose type is `this`, and its function in the PTX.
+fn entry(
+    root: &Path,
+    kernel: &Kernel,
+    this: &TokenStream,
+    arguments: &[TokenStream],
+    at: usize,
+) -> TokenStream {
+    let addresses = locals("address", kernel.parameters.len());
+    let symbol = symbol(&kernel.name, arguments, at);
+    let checked = quote_spanned!(kernel.name.span()=> #this::__entry(#at));
+    quote! {
+        // An item is evaluated by `cargo check`, and even if the kernel is never launched.
+        const _: #root::backend::Entry = #checked;
+
+        #[cfg(target_arch = "nvptx64")]
+        const _: () = {
+            #[allow(improper_ctypes_definitions)]
+            #[unsafe(export_name = ::core::concat!(#symbol, ::core::line!()))]
+            unsafe extern "ptx-kernel" fn __entry(
+                __head: ::core::mem::MaybeUninit<[u64; #this::__entry(#at).head_words]>,
+                #(#addresses: #root::backend::Address),*
+            ) {
+                // SAFETY: only `launch` finds this entry, through its signature.
+                unsafe {
+                    #this::__enter::<{ #this::__entry(#at).signature }>(
+                        __head.as_ptr().cast(), &mut [#(#addresses),*],
+                    )
+                }
+            }
+        };
+    }
+}
+
+/// A constant that tells the instances of a generic kernel apart, and spells them as `T = f16, N = 8`.
+fn instance(root: &Path, kernel: &Kernel, list: &TokenStream) -> TokenStream {
+    let parts = kernel.generics.params.iter().enumerate().map(|(at, parameter)| {
+        let name = name_of(parameter);
+        let label = format!("{}{name} = ", if at == 0 { "" } else { ", " });
+        match parameter {
+            GenericParam::Const(it) if type_name(&it.ty).is_some_and(|ty| ty == "bool") => {
+                quote!(#label, #name)
+            }
+            GenericParam::Const(_) => quote!(#label, #name as i128),
+            _ => quote_spanned!(name.span()=> #label, #root::backend::TypeArgument::<#name>::SPELLING),
+        }
+    });
+    quote! {
+        const __INSTANCE: #root::backend::Instance = {
+            #[allow(unused_imports)]
+            use #root::backend::{SpellDim as _, SpellElement as _, SpellLayout as _, SpellShape as _};
+            #root::backend::Instance::new::<#list>(#root::__message!(#(#parts),*))
+        };
+    }
+}
+
+fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStream, kernels: &[TokenStream]) -> TokenStream {
+    let Kernel { visibility, unsafety, name, generics, parameters, .. } = kernel;
     let declared = parameters.iter().filter_map(|Parameter { ty, argument, .. }| {
         let argument = argument.as_ref()?;
         Some(
@@ -113,17 +177,26 @@ fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStre
             quote!(::core::option::Option::Some(#grid)),
         ),
         None => (
-            "Runs one thread for each index: at once for host views, and in stream order for \
-             device views.",
+            "Runs the kernel for each index or tile: at once for host views, and in stream order \
+             for device views.",
             quote!(),
             quote!(::core::option::Option::None),
         ),
     };
-    // A GPU knows a kernel by this address, and a constant may have another at each call.
-    let entry = quote!({
-        static __ENTRY: #root::backend::Entry = #name::__ENTRY;
-        &__ENTRY
-    });
+    let (count, numbers, text) = (kernels.len(), 0..kernels.len(), name.unraw().to_string());
+    let (check, entry) = match generics.params.is_empty() {
+        true => (quote!(), quote!(&__ENTRIES[0])),
+        false => (
+            quote_spanned! {name.span()=>
+                const { Self::__INSTANCE.expect_among(#text, &[#(#kernels::__INSTANCE),*]) };
+            },
+            quote! {
+                #root::backend::entry_of::<Self, #count>(
+                    &__ENTRIES, [#(::core::any::TypeId::of::<#kernels>()),*],
+                )?
+            },
+        ),
+    };
     let unsafety = unsafety.map(|_| quote!(unsafe));
     quote! {
         #[doc = #docs]
@@ -132,6 +205,9 @@ fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStre
         #visibility #unsafety fn launch<__M: #root::kernel::Launch>(
             #first #(#declared),*
         ) -> #root::Result<()> {
+            // A GPU knows a kernel by this address, and a constant may have another at each call.
+            static __ENTRIES: [#root::backend::Entry; #count] = [#(#kernels::__entry(#numbers)),*];
+            #check
             // SAFETY: the entry is this kernel's, and this function is unsafe if the kernel is.
             unsafe { #root::backend::launch::<#list, __M>(#entry, #given, #arguments, #thread) }
         }
@@ -148,9 +224,11 @@ fn locals(stem: &str, count: usize) -> Vec<Ident> {
 }
 
 /// The start of the name that profilers show. With the line number it is unique in a crate.
-fn symbol(name: &str, span: Span) -> String {
-    let mut hasher = DefaultHasher::new();
-    (name, span.unwrap().file(), span.unwrap().column()).hash(&mut hasher);
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    format!("{name}_{:08x}_", hasher.finish() as u32)
+fn symbol(name: &Ident, arguments: &[TokenStream], instance: usize) -> String {
+    let (mut hasher, span) = (DefaultHasher::new(), name.span().unwrap());
+    (name.to_string(), span.file(), span.column(), instance).hash(&mut hasher);
+    let name = name.unraw();
+    let spelled = quote!(#name #(#arguments)*).to_string();
+    let spelled = spelled.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    format!("{spelled}_{:08x}_", hasher.finish() as u32)
 }

@@ -1,13 +1,14 @@
 //! `#[kernel]`.
 
 mod expand;
+mod options;
 mod parse;
 
 use proc_macro2::TokenStream;
 use syn::Result;
-use syn::parse::Parser;
 
 pub fn attribute(options: TokenStream, function: TokenStream) -> Result<TokenStream> {
-    let root = parse::root.parse2(options)?;
-    Ok(expand::expand(&root, &syn::parse2(function)?))
+    let (options, kernel): (options::Options, parse::Kernel) =
+        (syn::parse2(options)?, syn::parse2(function)?);
+    Ok(expand::expand(&options.root, &kernel, &options.instances(&kernel.generics)?))
 }

@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Path, Result, Token, Type, Visibility};
+use syn::{Attribute, Error, Generics, Result, Token, Type, Visibility};
 
 /// The launch in `tenspan` has room for this many.
 const MAX_PARAMETERS: usize = 32;
@@ -13,6 +13,7 @@ pub struct Kernel {
     pub visibility: Visibility,
     pub unsafety: Option<Token![unsafe]>,
     pub name: Ident,
+    pub generics: Generics,
     pub parameters: Vec<Parameter>,
     pub body: Group,
 }
@@ -24,16 +25,6 @@ pub struct Parameter {
     pub argument: Option<Ident>,
 }
 
-/// The path in `#[kernel(crate = path)]`, or else tenspan's usual one.
-pub fn root(options: ParseStream) -> Result<Path> {
-    if options.is_empty() {
-        return Ok(crate::root::root());
-    }
-    options.parse::<Token![crate]>()?;
-    options.parse::<Token![=]>()?;
-    options.parse()
-}
-
 impl Parse for Kernel {
     fn parse(input: ParseStream) -> Result<Self> {
         let attributes = input.call(Attribute::parse_outer)?;
@@ -42,11 +33,9 @@ impl Parse for Kernel {
             return Err(input.error("a kernel is a plain `fn` or `unsafe fn`"));
         }
         let name: Ident = input.parse()?;
-        if input.peek(Token![<]) {
-            return Err(input.error(
-                "a kernel cannot be generic; write a generic function, and one kernel for each \
-                 type that calls it",
-            ));
+        let mut generics: Generics = input.parse()?;
+        if let Some(lifetime) = generics.lifetimes().next() {
+            return Err(Error::new_spanned(lifetime, "a kernel names no lifetime; leave it out"));
         }
         let list;
         syn::parenthesized!(list in input);
@@ -62,9 +51,10 @@ impl Parse for Kernel {
         if input.peek(Token![->]) {
             return Err(input.error("a kernel returns nothing; write the result to a `Slot`"));
         }
+        generics.where_clause = input.parse()?;
         match input.parse()? {
             TokenTree::Group(body) if body.delimiter() != Delimiter::Parenthesis => {
-                Ok(Self { attributes, visibility, unsafety, name, parameters, body })
+                Ok(Self { attributes, visibility, unsafety, name, generics, parameters, body })
             }
             other => Err(Error::new(other.span(), "expected the kernel's body")),
         }

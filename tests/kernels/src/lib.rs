@@ -5,3 +5,4 @@
 pub mod blocks;
 pub mod probes;
 pub mod safe;
+pub mod tiles;

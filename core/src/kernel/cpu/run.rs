@@ -14,21 +14,38 @@ use crate::kernel::work::Work;
 use crate::shape::MAX_RANK;
 use crate::{Error, Host, Result};
 
-// SAFETY: both ways visit each thread once, and return when the last has ended.
+/// Tiles are arrays on the stack, and a debug build keeps every one apart. Only what is used takes memory.
+const TILE_STACK: usize = 256 << 20;
+
+// SAFETY: each way visits each thread once, one at a time, and returns when the last has ended.
 unsafe impl Launch for Host {
+    const CALLS_THREADS: bool = true;
+
     #[inline]
     unsafe fn launch(call: &Call<'_, ()>, thread: impl Fn(&Site<'_>) + Sync) -> Result<()> {
         match call.work {
-            Work::Each(extents) => each(&extents, thread),
+            Work::Summed(extents) if extents.contains(&0) => Ok(()),
+            Work::Each(extents) | Work::Summed(extents) => each("thread", &extents, thread),
+            Work::Tiles(counts) => tiles(&counts, &thread),
             Work::Given(grid) => block::run(grid, &thread),
         }
         .map_err(|message| Error::Trap { op: call.entry.name, message })
     }
 }
 
+/// Visits each tile, on a stack that has room for them.
+fn tiles(counts: &[usize], block: &(dyn Fn(&Site<'_>) + Sync)) -> Result<(), String> {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(TILE_STACK);
+        let worker = builder.spawn_scoped(scope, || each("tile", counts, block));
+        let worker = worker.map_err(|error| format!("a system thread did not start: {error}"))?;
+        worker.join().map_err(text)?
+    })
+}
+
 /// Visits the indices of a shape that is not empty, in row-major order.
 #[inline]
-fn each(extents: &[usize], thread: impl Fn(&Site<'_>)) -> Result<(), String> {
+fn each(unit: &str, extents: &[usize], thread: impl Fn(&Site<'_>)) -> Result<(), String> {
     let wait = |_| unreachable!("a safe kernel has no `Thread`");
     let team = Team { wait: &wait, memory: core::ptr::null_mut() };
     let mut site = Site { index: [0; MAX_RANK], position: Position::default(), team };
@@ -42,7 +59,7 @@ fn each(extents: &[usize], thread: impl Fn(&Site<'_>)) -> Result<(), String> {
         }
     }))
     .map_err(|panic| {
-        format!("the thread of index {:?} trapped: {}", &site.index[..extents.len()], text(panic))
+        format!("the {unit} of index {:?} trapped: {}", &site.index[..extents.len()], text(panic))
     })
 }
 

@@ -55,7 +55,7 @@ pub trait IsMask: Scalar {}
 impl IsMask for Mask {}
 
 /// That no axis is named twice.
-pub(super) const fn rule<S: Shape + Reduce<A, P>, A, P>() -> Verdict {
+pub(crate) const fn rule<S: Shape + Reduce<A, P>, A, P>() -> Verdict {
     match S::AXES {
         Some(axes) => rules::distinct(axes, S::OUTLINE),
         None => None,

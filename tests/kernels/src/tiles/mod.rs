@@ -1,0 +1,7 @@
+//! Tile kernels.
+
+#![forbid(unsafe_code)]
+
+mod layers;
+
+pub use layers::*;
