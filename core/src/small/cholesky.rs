@@ -2,9 +2,10 @@
 
 use core::borrow::Borrow;
 
-use super::scalars::{cast, sqrt, sum};
+use super::scalars::{cast, sum};
 use super::triangular::{is_sound, substitute, unrolled};
 use super::{AsInline, HasRows, Matrix};
+use crate::kernel::Math;
 use crate::{Float, Inline};
 
 /// The factor of a symmetric, positive definite matrix, from [`Inline::cholesky`]. Half floats are
@@ -48,7 +49,7 @@ fn factor<W: Float, const N: usize>(a: &[[W; N]; N]) -> Option<[[W; N]; N]> {
         let pivot = a[k][k] - sum(k, |at| l[k][at] * l[k][at]);
         is_definite &= pivot > W::zero();
         is_definite &= is_sound::<W, N>(k, pivot, |i, j| l[i][j], |i, j| l[j][i]);
-        l[k][k] = sqrt(pivot);
+        l[k][k] = Math::sqrt(pivot);
         for row in k + 1..N {
             l[row][k] = (a[row][k] - sum(k, |at| l[row][at] * l[k][at])) / l[k][k];
         }

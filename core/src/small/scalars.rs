@@ -1,9 +1,8 @@
 //! Arithmetic on single values, by the rules of expressions: integers wrap, and nothing panics.
 
-use crate::kernel::Math;
 use crate::ops::map::kinds;
 use crate::shape::ConstShape;
-use crate::{Element, Float, Inline, Number, Scalar};
+use crate::{Element, Inline, Number, Scalar};
 
 macro_rules! binary {
     ($($name:ident $Op:ident),*) => {$(
@@ -35,15 +34,6 @@ pub fn sum<T: Number>(count: usize, term: impl Fn(usize) -> T) -> T {
         total = add(total, term(at));
     }
     total
-}
-
-/// One instruction on a GPU too.
-#[inline(always)]
-pub fn sqrt<T: Float>(value: T) -> T {
-    match size_of::<T>() {
-        8 => Math::sqrt(value.cast::<f64>()).cast(),
-        _ => Math::sqrt(value.cast::<f32>()).cast(),
-    }
 }
 
 /// `f` of each element.

@@ -2,8 +2,9 @@
 
 use core::borrow::Borrow;
 
-use super::scalars::{each, mul, sqrt, sub, sum, wide_mul};
+use super::scalars::{each, mul, sub, sum, wide_mul};
 use super::{AsInline, Matrix, Vector};
+use crate::kernel::Math;
 use crate::shape::ConstShape;
 use crate::{Const, Float, Inline, Number, Scalar};
 
@@ -75,11 +76,11 @@ fn magnitude<T: Float, W: Float>(values: &[T]) -> W {
     };
     let (squares, least) = (scaled_squares(W::one()), W::min_positive_value() / W::epsilon());
     if squares >= least && squares.is_finite() {
-        return sqrt(squares);
+        return Math::sqrt(squares);
     }
     // A power of two, so scaling is exact. It takes the squares of all values that count into range.
     let exponent = if size_of::<W>() == 8 { 600 } else { 90 };
     let step: W = f64::from_bits((1023 + exponent) << 52).cast();
     let scale = if squares < least { step } else { step.recip() };
-    sqrt(scaled_squares(scale)) / scale
+    Math::sqrt(scaled_squares(scale)) / scale
 }

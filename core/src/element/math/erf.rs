@@ -1,14 +1,14 @@
 //! The error function, and the normal distribution in `gelu`.
 
-use super::Real;
 use super::exp::Exponential;
 use super::pair::Pair;
+use super::{Real, product_plus};
 
 /// The error function.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn erf<T: Real>(x: T) -> T {
     let a = x.abs().at_most(T::either(4.0, 6.0));
-    let near = a + a * (a * a).erf_rest();
+    let near = product_plus(a, (a * a).erf_rest(), a);
     let root = (a - T::one()).erfc_root();
     let far = T::one() - (root * root) * (root * root);
     (if a > T::one() { far } else { near }).copysign(x)

@@ -1,9 +1,9 @@
 //! The exponential, and the logistic functions.
 
-use core::f64::consts::LOG2_E;
+use core::f64::consts::{LN_2, LOG2_E};
 
-use super::Real;
 use super::pair::{Pair, ln_2};
+use super::{Real, exp, product_plus, tame_quotient};
 
 /// `exp(x)` as `(1 + fraction) 2^k`, so that it can be scaled before it overflows or loses digits.
 #[derive(Clone, Copy)]
@@ -17,18 +17,19 @@ impl<T: Real> Exponential<T> {
     #[inline(always)]
     pub fn of(x: T) -> Self {
         let (k, factors) = (x * T::constant(LOG2_E)).power_of_two();
-        Self::reduced((x - k * ln_2().high) - k * ln_2().low, factors)
+        Self::reduced(product_plus(-k, ln_2().low, product_plus(-k, ln_2().high, x)), factors)
     }
 
     #[inline(always)]
     pub fn of_pair(x: Pair<T>) -> Self {
         let (k, factors) = (x.rounded() * T::constant(LOG2_E)).power_of_two();
-        Self::reduced((x.high - k * ln_2().high) + (x.low - k * ln_2().low), factors)
+        let high = product_plus(-k, ln_2().high, x.high);
+        Self::reduced(high + product_plus(-k, ln_2().low, x.low), factors)
     }
 
     #[inline(always)]
     fn reduced(r: T, factors: [T; 2]) -> Self {
-        Self { fraction: r + r * r * r.exp_rest(), factors }
+        Self { fraction: product_plus(r * r, r.exp_rest(), r), factors }
     }
 
     #[inline(always)]
@@ -38,14 +39,14 @@ impl<T: Real> Exponential<T> {
 
     #[inline(always)]
     pub fn times(self, factor: T) -> T {
-        (factor + factor * self.fraction) * self.factors[0] * self.factors[1]
+        product_plus(factor, self.fraction, factor) * self.factors[0] * self.factors[1]
     }
 
     /// Right as long as `2^k` is finite.
     #[inline(always)]
     pub fn minus_one(self) -> T {
         let power = self.factors[0] * self.factors[1];
-        power * self.fraction + (power - T::one())
+        product_plus(power, self.fraction, power - T::one())
     }
 }
 
@@ -63,8 +64,17 @@ pub(super) fn dominant<T: Real>() -> T {
 
 /// `e` to the power of `x`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn exp<T: Real>(x: T) -> T {
+pub fn portable_exp<T: Real>(x: T) -> T {
     Exponential::of(x.at_least(-limit::<T>()).at_most(limit())).value()
+}
+
+/// 2 to the power of `x`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn exp2<T: Real>(x: T) -> T {
+    let reach = T::either(160.0, 1100.0);
+    let x = x.at_least(-reach).at_most(reach);
+    let (k, factors) = x.power_of_two();
+    Exponential::reduced((x - k) * T::constant(LN_2), factors).value()
 }
 
 /// `exp(x) - 1`.
@@ -77,13 +87,13 @@ pub fn exp_m1<T: Real>(x: T) -> T {
 /// `1 / (1 + exp(-x))`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn sigmoid<T: Real>(x: T) -> T {
-    let small = Exponential::of((-x.abs()).at_least(-limit::<T>())).value();
-    (if x < T::zero() { small } else { T::one() }) / (T::one() + small)
+    let small = exp(-x.abs());
+    tame_quotient(if x < T::zero() { small } else { T::one() }, T::one() + small)
 }
 
 /// `x sigmoid(x)`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn silu<T: Real>(x: T) -> T {
+pub fn portable_silu<T: Real>(x: T) -> T {
     let a = x.abs().at_most(limit());
     gated(x, a, Exponential::of(-a))
 }

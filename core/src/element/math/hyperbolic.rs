@@ -3,7 +3,7 @@
 use core::f64::consts::LN_2;
 
 use super::exp::{Exponential, dominant, limit};
-use super::{Real, ln_1p};
+use super::{Real, ln_1p, sqrt, tame_quotient};
 
 /// The hyperbolic sine.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -26,21 +26,21 @@ pub fn cosh<T: Real>(x: T) -> T {
 pub fn tanh<T: Real>(x: T) -> T {
     let two = T::constant(2.0);
     let rise = Exponential::of((two * x.abs()).at_most(dominant())).minus_one();
-    (rise / (rise + two)).copysign(x)
+    tame_quotient(rise, rise + two).copysign(x)
 }
 
 /// The inverse of [`sinh`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn asinh<T: Real>(x: T) -> T {
     let (a, one) = (x.abs(), T::one());
-    inverse(a, a + a * a / (one + (one + a * a).sqrt())).copysign(x)
+    inverse(a, a + a * a / (one + sqrt(one + a * a))).copysign(x)
 }
 
 /// The inverse of [`cosh`].
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn acosh<T: Real>(x: T) -> T {
     let above = if x < T::one() { T::nan() } else { x - T::one() };
-    inverse(x, above + (above * above + (above + above)).sqrt())
+    inverse(x, above + sqrt(above * above + (above + above)))
 }
 
 /// `ln(1 + near)`, or `ln(2 x)` where that is the same and `near` may have overflowed.

@@ -3,14 +3,14 @@
 use core::f64::consts::{LOG2_E, LOG10_2, LOG10_E};
 
 use super::pair::{Pair, ln_2};
-use super::{Real, exp};
+use super::{Real, exp, product_plus, tame_quotient};
 
 /// `ln(m)` for `m` from `√½` to `√2`, through `ln(m) = 2 atanh((m - 1) / (m + 1))`.
 #[inline(always)]
 fn near_one<T: Real>(m: T) -> Pair<T> {
     let f = m - T::one();
-    let s = f / (m + T::one());
-    Pair { high: f, low: s * (s * s * (s * s).atanh_rest() - f) }
+    let s = tame_quotient(f, m + T::one());
+    Pair { high: f, low: s * product_plus(s * s, (s * s).atanh_rest(), -f) }
 }
 
 /// `(ln(m), k)` with `x = m 2^k`, for a positive, finite `x`.
@@ -24,7 +24,7 @@ fn parts<T: Real>(x: T) -> (Pair<T>, T) {
 /// `k step + rest`.
 #[inline(always)]
 fn joined<T: Real>(k: T, step: Pair<T>, rest: Pair<T>) -> T {
-    k * step.high + (rest.high + (rest.low + k * step.low))
+    product_plus(k, step.high, rest.high + product_plus(k, step.low, rest.low))
 }
 
 /// `ordinary` for a positive, finite `x`, and otherwise the logarithm of `x` to any base.

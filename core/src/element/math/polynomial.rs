@@ -1,6 +1,18 @@
-//! Estrin's scheme, whose short chains of dependent operations keep the vector units busy.
+//! The polynomial at `$x`, with the constant coefficient first.
 
-/// The polynomial at `$x`, with the constant coefficient first.
+/// Horner's scheme, which has the fewest instructions. Other warps fill its waits.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! polynomial {
+    ($x:expr, [$only:expr $(,)?]) => {
+        $only
+    };
+    ($x:expr, [$constant:expr, $($rest:expr),+ $(,)?]) => {
+        $crate::element::math::mul_add(polynomial!($x, [$($rest),+]), $x, $constant)
+    };
+}
+
+/// Estrin's scheme, whose short chains of dependent operations keep the vector units busy.
+#[cfg(not(target_arch = "nvptx64"))]
 macro_rules! polynomial {
     ($x:expr, [$only:expr]) => {
         $only

@@ -2,15 +2,16 @@
 
 use core::hint::select_unpredictable as select;
 
-use super::Real;
 use super::quadrant::Quadrant;
+use super::{Real, product_plus};
 
 impl<T: Real> Quadrant<T> {
     /// The sine and the cosine of the angle within the quadrant.
     #[inline(always)]
     fn sin_cos(self) -> (T, T) {
         let (t, square) = (self.angle, self.square);
-        (t + t * square * square.sin_rest(), T::one() + square * square.cos_rest())
+        let sin = product_plus(t * square, square.sin_rest(), t);
+        (sin, product_plus(square, square.cos_rest(), T::one()))
     }
 
     #[inline(always)]

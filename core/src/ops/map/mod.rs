@@ -11,5 +11,5 @@ mod threshold;
 pub use function::{Call, CallWithCount, Function, FunctionRow, Kind, kinds};
 pub use philox::Philox;
 pub use steps::{Convert, Mapping, Zipping};
-pub(super) use table::function_rows;
+pub(crate) use table::function_rows;
 pub use threshold::Threshold;

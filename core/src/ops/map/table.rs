@@ -4,9 +4,10 @@
 //! bound on the element. After `=` comes the formula that the tests hold it to, unless they know the
 //! function by its name.
 //!
-//! Then come its bodies, for `float`, `integer` or `both`: Rust for the host, and a C++ expression
-//! for the GPU. In both, `T` is the type that is computed in, which is `f32` for a half float. Where
-//! that will not do, a `stored` body gets floats as they are, and C++ has `stored_a` and `stored_b`.
+//! Then come its bodies, for `float`, `integer` or `both`: Rust for the host and for Rust kernels,
+//! and C++ for the GPU's expressions. In both, `T` is the type that is computed in, which is `f32` for
+//! a half float. Where that will not do, a `stored` body gets floats as they are, and C++ has
+//! `stored_a` and `stored_b`.
 //!
 //! `ulps` is the most that a float result is off, in last places of `T`; with none it is the exact
 //! result, rounded. After `of` comes a formula whose last place counts where it is the greater.
@@ -35,7 +36,7 @@ macro_rules! function_rows {
                     "quotient(a, b)";
             }
             rem Rem(a, b): Number {
-                float: a % b, "fmod(a, b)";
+                float: math::remainder(a, b), "fmod(a, b)";
                 integer: if b.is_zero() || is_minus_one(b) { T::zero() } else { a % b },
                     "leftover(a, b)";
             }
@@ -73,13 +74,13 @@ macro_rules! function_rows {
             }
 
             /// Rounds down.
-            floor Floor(a): Float { float: a.floor(), "floor(a)"; }
+            floor Floor(a): Float { float: math::floor(a), "floor(a)"; }
             /// Rounds up.
-            ceil Ceil(a): Float { float: a.ceil(), "ceil(a)"; }
+            ceil Ceil(a): Float { float: math::ceil(a), "ceil(a)"; }
             /// Rounds toward zero.
-            trunc Trunc(a): Float { float: a.trunc(), "trunc(a)"; }
+            trunc Trunc(a): Float { float: math::trunc(a), "trunc(a)"; }
             /// Rounds to the nearest whole number, and halves away from zero.
-            round Round(a): Float { float: a.round(), "round(a)"; }
+            round Round(a): Float { float: math::round(a), "round(a)"; }
             /// Rounds to the nearest whole number, and halves to the even one, as NumPy's `round`.
             round_ties_even RoundTiesEven(a): Float { float: math::round_ties_even(a), "rint(a)"; }
             /// The quotient, rounded down, as Python's `//`. An integer divided by zero gives 0.
@@ -103,15 +104,15 @@ macro_rules! function_rows {
             /// `1 / x`.
             recip Recip(a): Float = "1 / a" { float: T::one() / a, "T(1) / a"; }
             /// The square root.
-            sqrt Sqrt(a): Float { float: a.sqrt(), "sqrt(a)"; }
+            sqrt Sqrt(a): Float { float: math::sqrt(a), "sqrt(a)"; }
             /// `1 / sqrt(x)`.
-            rsqrt Rsqrt(a): Float = "1 / sqrt(a)" { float: T::one() / a.sqrt(), "rsqrt(a)", ulps 2; }
+            rsqrt Rsqrt(a): Float = "1 / sqrt(a)" { float: math::rsqrt(a), "rsqrt(a)", ulps 2; }
             /// `sqrt(x² + other²)`, with no overflow or underflow on the way.
-            hypot Hypot(a, b): Float { float: a.hypot(b), "hypot(a, b)", ulps 3; }
+            hypot Hypot(a, b): Float { float: math::hypot(a, b), "hypot(a, b)", ulps 3; }
             /// Each value to the power of `other`. Integers wrap, and are cut toward zero if
             /// `other` is negative.
             pow Pow(a, b): Number {
-                float: a.powf(b), "pow(a, b)", ulps 4;
+                float: math::powf(a, b), "pow(a, b)", ulps 4;
                 integer: wrapping_power(a, b), "wrapping_power(a, b)";
             }
             /// Each value to the power of an `i32`. From 0 to 4 this only multiplies.
@@ -143,13 +144,13 @@ macro_rules! function_rows {
             /// The tangent of radians.
             tan Tan(a): Float { float: math::tan(a), "tan(a)", ulps 5; }
             /// The inverse sine, from -π/2 to π/2.
-            asin Asin(a): Float { float: a.asin(), "asin(a)", ulps 3; }
+            asin Asin(a): Float { float: math::asin(a), "asin(a)", ulps 3; }
             /// The inverse cosine, from 0 to π.
-            acos Acos(a): Float { float: a.acos(), "acos(a)", ulps 3; }
+            acos Acos(a): Float { float: math::acos(a), "acos(a)", ulps 3; }
             /// The inverse tangent, from -π/2 to π/2.
-            atan Atan(a): Float { float: a.atan(), "atan(a)", ulps 3; }
+            atan Atan(a): Float { float: math::atan(a), "atan(a)", ulps 3; }
             /// The angle of the point whose y is this value and whose x is `other`, from -π to π.
-            atan2 Atan2(a, b): Float { float: a.atan2(b), "atan2(a, b)", ulps 3; }
+            atan2 Atan2(a, b): Float { float: math::atan2(a, b), "atan2(a, b)", ulps 3; }
             /// The hyperbolic sine.
             sinh Sinh(a): Float { float: math::sinh(a), "sinh(a)", ulps 4; }
             /// The hyperbolic cosine.
@@ -197,14 +198,12 @@ macro_rules! function_rows {
 
             /// The smaller of each pair. NaN wins, and `-0.0` is less than `0.0`.
             minimum Minimum(a, b): Scalar {
-                float: if (a < b) | a.is_nan() | (a == b) & a.is_sign_negative() { a } else { b },
-                    "extreme<false>(a, b)";
+                float: math::minimum(a, b), "extreme<false>(a, b)";
                 integer: Ord::min(a, b), "extreme<false>(a, b)";
             }
             /// The larger of each pair. NaN wins, and `0.0` is greater than `-0.0`.
             maximum Maximum(a, b): Scalar {
-                float: if (a > b) | a.is_nan() | (a == b) & b.is_sign_negative() { a } else { b },
-                    "extreme<true>(a, b)";
+                float: math::maximum(a, b), "extreme<true>(a, b)";
                 integer: Ord::max(a, b), "extreme<true>(a, b)";
             }
             /// `==` on each pair.
