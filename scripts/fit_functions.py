@@ -170,6 +170,26 @@ HOST = [
         {"f32": 1, "f64": 0.617},
     ),
     Target(
+        "asin_rest",
+        "`(asin(s) - s) / s³` at `x = s²`, for `|s|` up to 1/2.",
+        lambda x: series(
+            ONE / 6, lambda n: x * (2 * n + 1) ** 2 / ((2 * n + 2) * (2 * n + 3))
+        ),
+        lambda x, _: 2 * x,
+        0,
+        {"f32": 0.25, "f64": 0.25},
+    ),
+    Target(
+        "atan_rest",
+        "`(atan(t) - t) / t³` at `x = t²`, for `|t|` up to 1.",
+        # Euler's series, which converges at 1 too.
+        lambda x: (series(1 / (1 + x), lambda n: x / (1 + x) * n / (n + ONE / 2)) - 1)
+        / x,
+        lambda x, _: 2 * x,
+        0,
+        {"f32": 1, "f64": 1},
+    ),
+    Target(
         "erf_rest",
         "`erf(a) / a - 1` at `x = a²`, for `|a|` up to 1.",
         lambda x: (1 - erfc(x.sqrt())) / x.sqrt() - 1,

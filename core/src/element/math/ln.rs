@@ -13,12 +13,19 @@ fn near_one<T: Real>(m: T) -> Pair<T> {
     Pair { high: f, low: s * product_plus(s * s, (s * s).atanh_rest(), -f) }
 }
 
-/// `(ln(m), k)` with `x = m 2^k`, for a positive, finite `x`.
+/// `(m, k)` with `x = m 2^k` and `m` from `√½` to `√2`, for a positive, finite `x`.
 #[inline(always)]
-fn parts<T: Real>(x: T) -> (Pair<T>, T) {
+pub(super) fn normalised<T: Real>(x: T) -> (T, T) {
     let is_subnormal = x < T::min_positive_value();
     let (m, k) = (if is_subnormal { x / T::epsilon() } else { x }).significand_and_exponent();
-    (near_one(m), k - T::constant(if is_subnormal { T::FRACTION_BITS.into() } else { 0.0 }))
+    (m, k - T::constant(if is_subnormal { T::FRACTION_BITS.into() } else { 0.0 }))
+}
+
+/// `(ln(m), k)` of [`normalised`].
+#[inline(always)]
+fn parts<T: Real>(x: T) -> (Pair<T>, T) {
+    let (m, k) = normalised(x);
+    (near_one(m), k)
 }
 
 /// `k step + rest`.
@@ -29,7 +36,7 @@ fn joined<T: Real>(k: T, step: Pair<T>, rest: Pair<T>) -> T {
 
 /// `ordinary` for a positive, finite `x`, and otherwise the logarithm of `x` to any base.
 #[inline(always)]
-fn or_special<T: Real>(x: T, ordinary: T) -> T {
+pub(super) fn or_special<T: Real>(x: T, ordinary: T) -> T {
     let not_positive = if x == T::zero() { T::neg_infinity() } else { T::nan() };
     let positive = if x < T::infinity() { ordinary } else { x };
     if x > T::zero() { positive } else { not_positive }

@@ -24,6 +24,20 @@ impl<T: Real> Pair<T> {
         Self { high, low: T::constant(nearest - high.into() + rest) }
     }
 
+    /// The same constant with all digits in `high`, for products that are fused.
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    pub fn nearest(nearest: f64, rest: f64) -> Self {
+        let high = T::constant(nearest);
+        Self { high, low: T::constant(nearest - high.into() + rest) }
+    }
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    pub fn whole(high: T) -> Self {
+        Self { high, low: T::zero() }
+    }
+
     /// `a + b`, exactly.
     #[inline(always)]
     pub fn sum(a: T, b: T) -> Self {
@@ -63,8 +77,11 @@ impl<T: Real> Pair<T> {
     }
 }
 
+/// What an `f64` leaves of `ln(2)`.
+pub const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+
 /// `ln(2)`, whose `high` has an exact product with any exponent.
 #[inline(always)]
 pub fn ln_2<T: Real>() -> Pair<T> {
-    Pair::constant(core::f64::consts::LN_2, 2.319_046_813_846_299_6e-17)
+    Pair::constant(core::f64::consts::LN_2, LN_2_REST)
 }

@@ -1,7 +1,16 @@
 //! The functions of `host.rs` on a GPU, which has no maths library.
 
 mod exp;
+mod hypot;
 pub mod instructions;
+mod inverse;
+mod power;
+mod remainder;
+
+pub use hypot::hypot;
+pub use inverse::{acos, asin, atan, atan2};
+pub use power::{powf, whole_power};
+pub use remainder::remainder;
 
 use super::exp::{portable_exp, portable_silu};
 use super::{Real, extremes};
@@ -50,25 +59,4 @@ pub fn round<T: Real>(x: T) -> T {
     // A whole half would carry the float just below a half up to 1.
     let nearly_half = T::constant(0.5) - T::epsilon() * T::constant(0.25);
     trunc(x + nearly_half.copysign(x))
-}
-
-macro_rules! from_the_library {
-    ($($name:ident($($argument:ident),*))*) => {$(
-        #[inline(always)]
-        pub fn $name<T: Real>($($argument: T),*) -> T {
-            T::$name($($argument),*)
-        }
-    )*};
-}
-
-from_the_library! { hypot(a, b) powf(x, exponent) asin(x) acos(x) atan(x) atan2(y, x) }
-
-#[inline(always)]
-pub fn remainder<T: Real>(a: T, b: T) -> T {
-    a % b
-}
-
-#[inline(always)]
-pub fn whole_power<T: Real>(x: T, n: i32) -> T {
-    T::constant(powf(x.into(), f64::from(n)))
 }
