@@ -5,9 +5,42 @@ use std::process::Command;
 
 use crate::PTX_VARIABLE;
 
-/// With one unit and whole-program optimisation, rustc writes complete PTX and needs no linker.
-const PROFILE: [&str; 5] =
-    [r#"inherits="release""#, r#"lto="fat""#, "codegen-units=1", r#"panic="abort""#, "debug=false"];
+/// A profile must inherit from one of the user's, so this one states every setting.
+const PROFILE: [&str; 11] = [
+    r#"inherits="release""#,
+    // With one unit and whole-program optimisation, rustc writes complete PTX and needs no linker.
+    r#"lto="fat""#,
+    "codegen-units=1",
+    r#"panic="abort""#,
+    "opt-level=3",
+    "debug-assertions=false",
+    "overflow-checks=false",
+    "debug=false",
+    r#"split-debuginfo="off""#,
+    r#"strip="debuginfo""#,
+    "rpath=false",
+];
+
+/// The user's settings for single packages outrank `PROFILE`. These come later still.
+const OVERRIDES: [&str; 5] = [
+    "-Ccodegen-units=1",
+    "-Copt-level=3",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+    "-Cdebuginfo=0",
+];
+
+/// An array stays in registers only if every loop over it is unrolled in full.
+const UNROLLING: [&str; 4] = [
+    // Ten times the default, which fits 49 rounds with an `exp` in each.
+    "-Cllvm-args=-unroll-threshold=3000",
+    // An inclusive range turns into a plain loop only if its flag is followed through the body.
+    "-Cllvm-args=-max-jump-threading-live-blocks=256",
+    // Even then LLVM knows only a bound on its length, which the usual passes make no use of.
+    "-Cllvm-args=-unroll-max-upperbound=32",
+    "-Cpasses=function(loop-unroll<O3;upperbound;no-runtime;no-partial;no-peeling>,\
+        sroa,instcombine<no-verify-fixpoint>,simplifycfg)",
+];
 
 /// Keeps the host build's settings out of the device build.
 pub fn apply(command: &mut Command, processor: &str, folder: &Path, source: &Path) {
@@ -34,7 +67,8 @@ pub fn apply(command: &mut Command, processor: &str, folder: &Path, source: &Pat
         .arg("--profile=ptx")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove(PTX_VARIABLE)
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", [&flags[..], &OVERRIDES, &UNROLLING].concat().join("\x1f"))
+        .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_BUILD_BUILD_DIR", folder)
         .env("RUSTC_BOOTSTRAP", "1")
         // Cargo has no other way to build `core` from outside the sysroot.
