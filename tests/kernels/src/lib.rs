@@ -3,5 +3,8 @@
 #![no_std]
 
 pub mod blocks;
+pub mod filter;
+pub mod functions;
+pub mod loops;
 pub mod probes;
 pub mod safe;

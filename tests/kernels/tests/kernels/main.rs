@@ -2,8 +2,10 @@
 
 mod checks;
 mod cpu;
+mod functions;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod loops;
 #[cfg(feature = "ptx")]
 mod ptx;
 
@@ -42,3 +44,23 @@ macro_rules! tests {
     };
 }
 use tests;
+
+/// Makes a test on the CPU and one on a GPU of each check in the calling module.
+macro_rules! on_both {
+    ($($name:ident)*) => {$(
+        mod $name {
+            #[test]
+            fn on_the_cpu() -> tenspan::Result<()> {
+                super::$name(&tenspan::Host)
+            }
+
+            #[cfg(feature = "cuda")]
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn on_a_gpu() -> tenspan::Result<()> {
+                super::$name(&tenspan_cuda::Gpu::open(0)?)
+            }
+        }
+    )*};
+}
+use on_both;

@@ -20,7 +20,14 @@ fn ptxas_accepts_the_kernels() {
     for arch in ["sm_80", "sm_90"] {
         let mut ptxas = Command::new("ptxas");
         ptxas
-            .args(["--warning-as-error", "--warn-on-spills", "-arch", arch, "-o"])
+            .args([
+                "--warning-as-error",
+                "--warn-on-spills",
+                "--warn-on-local-memory-usage",
+                "-arch",
+                arch,
+                "-o",
+            ])
             .args([&binary, &source]);
         assert!(ptxas.status().expect("ptxas is on the PATH").success(), "{arch}");
     }
@@ -53,4 +60,30 @@ fn only_a_constant_that_may_not_fit_is_checked() {
     let (constants, checked) = (entry("constants"), entry("checked"));
     assert!(!constants.contains("trap;") && !constants.contains("call"), "{constants}");
     assert!(checked.contains("trap;") && !checked.contains("call"), "{checked}");
+}
+
+#[test]
+fn functions_and_loops_over_small_arrays_need_no_stack() {
+    let functions = ["table_f16", "table_f32", "table_f64", "approximate"];
+    let loops = ["triangle", "iterators", "arrays", "median", "window", "bilateral"];
+    for name in functions.into_iter().chain(loops) {
+        assert!(!entry(name).contains(".local") && !entry(name).contains("call"), "{name}");
+    }
+    assert_eq!(entry("bilateral").matches("ex2.approx").count(), 49);
+}
+
+#[test]
+fn the_commonest_functions_are_a_few_instructions() {
+    let code = entry("short");
+    let single = ["max.NaN", "min.NaN", "copysign", "abs", "sqrt.rn", "ex2.approx.ftz"];
+    let roundings = ["cvt.rmi.f32", "cvt.rpi.f32", "cvt.rzi.f32", "cvt.rni.f32"];
+    for instruction in single.into_iter().chain(roundings) {
+        assert!(code.contains(&format!("{instruction}.f32")), "{instruction}:\n{code}");
+    }
+    // Nine functions have one each, and the rest are those of `exp`.
+    assert!(
+        code.lines().filter(|line| line.contains(".f32")).count() <= 18 && !code.contains("bra"),
+        "{code}"
+    );
+    assert!(!entry("approximate").contains("div."));
 }
