@@ -3,6 +3,9 @@
 #![no_std]
 
 pub mod blocks;
+pub mod filter;
+pub mod functions;
+pub mod loops;
 pub mod probes;
 pub mod safe;
 pub mod tiles;
