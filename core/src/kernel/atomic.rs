@@ -19,6 +19,11 @@ pub trait Operations: Sized {
     unsafe fn swap(at: *mut Self, value: Self) -> Self;
     unsafe fn exchange(at: *mut Self, current: Self, new: Self) -> Result<Self, Self>;
     unsafe fn add(at: *mut Self, value: Self) -> Self;
+    #[inline(always)]
+    unsafe fn accumulate(at: *mut Self, value: Self) {
+        // SAFETY: the caller's promise.
+        unsafe { Self::add(at, value) };
+    }
     unsafe fn min(at: *mut Self, value: Self) -> Self;
     unsafe fn max(at: *mut Self, value: Self) -> Self;
 }
@@ -71,11 +76,19 @@ impl<T: AtomicNumber> Atomic<'_, T> {
         old
     }
 
-    /// Adds `value`, and returns the old value. Integers wrap.
+    /// Adds `value`, and returns the old value. Integers wrap, and floats keep subnormals.
     #[inline(always)]
     pub fn add(self, value: T) -> T {
         // SAFETY: the invariant of `new`.
         unsafe { <T as Operations>::add(self.address, value) }
+    }
+
+    /// As `add`, but a GPU's thread does not wait for the old value.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn accumulate(self, value: T) {
+        // SAFETY: the invariant of `new`.
+        unsafe { T::accumulate(self.address, value) }
     }
 
     /// Keeps the smaller value, and returns the old one. NaN wins.
@@ -90,6 +103,26 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     pub fn max(self, value: T) -> T {
         // SAFETY: the invariant of `new`.
         unsafe { <T as Operations>::max(self.address, value) }
+    }
+}
+
+/// Adds in a loop. It writes only if the bits change, so threads that add zeros do not contend.
+#[inline(always)]
+fn add_in_loop<T: AtomicNumber, B: Eq>(
+    element: Atomic<'_, T>,
+    value: T,
+    bits: impl Fn(T) -> B,
+) -> T {
+    let mut old = element.load();
+    loop {
+        let new = old + value;
+        if bits(new) == bits(old) {
+            return old;
+        }
+        match element.compare_exchange(old, new) {
+            Ok(_) => return old,
+            Err(found) => old = found,
+        }
     }
 }
 
@@ -124,8 +157,9 @@ macro_rules! integers {
     )*};
 }
 
+/// The GPU's own addition is used unless `$needs_loop` holds for the value.
 macro_rules! floats {
-    ($ty:ty: $bits:ty, $class:ident, $add:literal) => {
+    ($ty:ty: $bits:ty, $class:ident, $needs_loop:expr) => {
         impl AtomicNumber for $ty {}
         impl Operations for $ty {
             operations! {
@@ -139,13 +173,28 @@ macro_rules! floats {
                 max(at, value) -> Self = Atomic::new(at).update(|old| Maximum::of(old, value));
             }
             #[cfg(not(target_arch = "nvptx64"))]
-            operations!(add(at, value) -> Self = Atomic::new(at).update(|old| old + value););
+            operations!(add(at, value) -> Self = add_in_loop(Atomic::new(at), value, Self::to_bits););
             #[cfg(target_arch = "nvptx64")]
-            operations!(add(at, value) -> Self = {
-                let old;
-                core::arch::asm!($add, out($class) old, in(reg64) at, in($class) value, options(nostack));
-                old
-            };);
+            operations! {
+                add(at, value) -> Self = if $needs_loop(value) {
+                    add_in_loop(Atomic::new(at), value, Self::to_bits)
+                } else {
+                    let old;
+                    core::arch::asm!(
+                        concat!("atom.add.", stringify!($ty), " {}, [{}], {};"),
+                        out($class) old, in(reg64) at, in($class) value, options(nostack),
+                    );
+                    old
+                };
+                accumulate(at, value) -> () = if $needs_loop(value) {
+                    add_in_loop(Atomic::new(at), value, Self::to_bits);
+                } else {
+                    core::arch::asm!(
+                        concat!("red.add.", stringify!($ty), " [{}], {};"),
+                        in(reg64) at, in($class) value, options(nostack),
+                    );
+                };
+            }
         }
     };
 }
@@ -157,7 +206,9 @@ mod narrow {
     use crate::ops::map::kinds::{Maximum, Minimum};
 
     integers!(i32: AtomicI32, u32: AtomicU32);
-    floats!(f32: u32, reg32, "atom.add.f32 {}, [{}], {};");
+    // The instruction flushes subnormals. From 2^-100 on that changes nothing: a subnormal element
+    // is less than half a step of the value, and a sum that cancels is a multiple of 2^-124.
+    floats!(f32: u32, reg32, |value: f32| value.abs() < f32::from_bits((127 - 100) << 23));
 }
 
 // On some 32-bit targets a `u64` is less aligned than its atomic.
@@ -168,5 +219,5 @@ mod wide {
     use crate::ops::map::kinds::{Maximum, Minimum};
 
     integers!(i64: AtomicI64, u64: AtomicU64);
-    floats!(f64: u64, reg64, "atom.add.f64 {}, [{}], {};");
+    floats!(f64: u64, reg64, |_| false);
 }
