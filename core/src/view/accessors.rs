@@ -127,8 +127,8 @@ macro_rules! readers {
             where
                 $M: $crate::OnHost,
             {
-                // SAFETY: the index was checked.
-                self.raw().holds(index.numbers()).then(|| unsafe { self.get_unchecked(index) })
+                // SAFETY: what is found is an element in host memory, which is borrowed that long.
+                unsafe { self.raw().find(index.numbers()).map(|it| it.as_ref()) }
             }
 
             /// The element at `index`, with no check.
@@ -313,8 +313,8 @@ macro_rules! writers {
             where
                 $M: $crate::OnHost,
             {
-                // SAFETY: the index was checked.
-                self.raw().holds(index.numbers()).then(|| unsafe { self.get_unchecked_mut(index) })
+                // SAFETY: what is found is an element in host memory, borrowed with `self`.
+                unsafe { self.raw_mut().find(index.numbers()).map(|mut it| it.as_mut()) }
             }
 
             /// The element at `index`, with no check.

@@ -165,11 +165,42 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
             address = unsafe { address.offset(strides[axis].unchecked_mul(index[axis] as isize)) };
             axis += 1;
         }
-        // SAFETY: it is a `NonNull`. On a GPU, each `get` would otherwise test for null.
-        #[cfg(target_arch = "nvptx64")]
-        unsafe {
-            core::hint::assert_unchecked(address.as_ptr().addr() != 0);
-        }
         address.cast()
+    }
+
+    /// Where the element at `index` is, if there is one.
+    ///
+    /// # Safety
+    ///
+    /// `self` describes a tensor of `T` in the memory of the processor that runs this.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    pub unsafe fn find<T>(&self, index: &[usize]) -> Option<NonNull<T>> {
+        // SAFETY: the caller's promise, and the index is checked.
+        self.holds(index).then(|| unsafe { self.locate(index) })
+    }
+
+    /// The same with no branch, so that a later test for `None` becomes the test of the bounds.
+    ///
+    /// After a branch, a null would be merged with the address and tested again. In the machine code
+    /// that ptxas 13.0 makes of that, a miss has been seen to read address 0.
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    pub unsafe fn find<T>(&self, index: &[usize]) -> Option<NonNull<T>> {
+        use core::hint::{assert_unchecked, select_unpredictable};
+
+        let (strides, extents) = (self.strides::<T>(), self.shape().values());
+        let (mut holds, mut offset, mut axis) = (true, 0isize, 0);
+        while axis < S::RANK {
+            holds &= index[axis] < extents[axis];
+            offset = offset.wrapping_add(strides[axis].wrapping_mul(index[axis] as isize));
+            axis += 1;
+        }
+        // SAFETY: the step is zero, or else leads to an element. Either way the address is not null.
+        unsafe {
+            let address = self.address.offset(select_unpredictable(holds, offset, 0));
+            assert_unchecked(address.as_ptr().addr() != 0);
+            select_unpredictable(holds, Some(address.cast()), None)
+        }
     }
 }
