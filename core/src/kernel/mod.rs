@@ -47,6 +47,7 @@ mod math;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod nvptx;
 mod parameter;
+mod reduce;
 mod shared;
 mod signature;
 mod slot;
@@ -63,6 +64,7 @@ pub use math::Math;
 #[cfg(target_arch = "nvptx64")]
 use nvptx as target;
 pub use parameter::Parameter;
+pub use reduce::Numbers;
 pub use shared::{DynShared, Shared};
 pub use slot::{Item, Own, Row, Slot};
 pub use thread::{Thread, WARP};

@@ -1,5 +1,7 @@
 //! The GPU's instructions. `cpu` has the same names for the host.
 
+mod exchange;
+
 use core::arch::{asm, nvptx};
 use core::cell::Cell;
 use core::marker::PhantomData;

@@ -4,7 +4,7 @@ use super::parameter::{Address, Operands, Parameter, Role, Site, sealed::Sealed}
 use super::signature::Signature;
 use super::target::{self, Team};
 use crate::Result;
-use crate::element::{Element, bytes_of};
+use crate::element::Element;
 use crate::memory::Memory;
 
 /// The number of threads in a warp.
@@ -33,7 +33,7 @@ impl Position {
 #[derive(Clone, Copy)]
 pub struct Thread<'k> {
     position: Position,
-    team: Team<'k>,
+    pub(super) team: Team<'k>,
 }
 
 impl Thread<'_> {
@@ -105,19 +105,8 @@ impl Thread<'_> {
     #[inline(always)]
     pub unsafe fn shuffle<T: Element>(&self, value: T, lane: usize) -> T {
         let lane = if lane < WARP { lane } else { self.lane() };
-        let mut received = value;
-        for (at, piece) in bytes_of(&value).chunks(4).enumerate() {
-            let mut word = [0; 4];
-            word[..piece.len()].copy_from_slice(piece);
-            // SAFETY: all lanes run this loop equally often. The piece goes back to the offset that
-            // it came from, and any bytes are an element.
-            unsafe {
-                let word = self.team.shuffle(u32::from_ne_bytes(word), lane);
-                let to = (&raw mut received).cast::<u8>().add(at * 4);
-                to.copy_from_nonoverlapping(word.to_ne_bytes().as_ptr(), piece.len());
-            }
-        }
-        received
+        // SAFETY: the caller's promise.
+        unsafe { self.team.exchange(value, lane, WARP) }
     }
 
     /// The `value` of the lane that is `distance` higher, or one's own if there is none.

@@ -1,24 +1,23 @@
 //! Runs a grid that was given by hand: block after block, and one thread at a time.
 //!
-//! A worker runs a block's threads in order until one of them waits. That thread keeps the worker's
-//! stack, and another worker takes over the rest. So a kernel that never waits needs one worker, the
-//! order is always the same, and threads that wait for each other in vain are an error, not a hang.
+//! A fiber runs a block's threads in order until one of them waits. That thread keeps the fiber, and
+//! another fiber takes over the rest. So a kernel that never waits needs one fiber, the order is
+//! always the same, and threads that wait for each other in vain are an error, not a hang.
 
 use std::boxed::Box;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::iter::repeat_n;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::string::String;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::{self, Scope};
 use std::vec::Vec;
 use std::{format, vec};
 
+use super::fiber::Fiber;
 use super::run::text;
-use super::{Team, Wait};
+use super::{Team, Trade, Wait};
 use crate::heap;
 use crate::kernel::Grid;
-use crate::kernel::parameter::{Address, Site};
+use crate::kernel::parameter::Site;
 use crate::kernel::thread::{Position, WARP};
 use crate::shape::MAX_RANK;
 
@@ -27,39 +26,36 @@ use crate::shape::MAX_RANK;
 #[repr(C, align(16))]
 struct Line([u8; 16]);
 
-/// What all workers of a launch read.
-struct Job<'a> {
-    grid: Grid,
-    memory: Address,
-    body: &'a (dyn Fn(&Site<'_>) + Sync),
-}
-
-enum Order {
-    Start { block: [usize; 3], first: usize },
-    Resume(u32),
-}
-
-enum Report {
-    Done,
-    Waits { number: usize, wait: Wait },
-    Panicked { number: usize, message: String },
-}
-
 /// Calls `body` for each thread of the grid, and stops at the first that fails.
 pub fn run(grid: Grid, body: &(dyn Fn(&Site<'_>) + Sync)) -> Result<(), String> {
     let lines = repeat_n(Line([0; 16]), grid.shared_bytes().div_ceil(size_of::<Line>()));
     let mut memory = heap::collect("shared memory", lines).map_err(|error| format!("{error}"))?;
-    let job = Job { grid, memory: Address(memory.as_mut_ptr().cast()), body };
-    thread::scope(|scope| {
-        let (report, reports) = channel();
-        let mut workers = Workers { scope, job: &job, idle: Vec::new(), report, reports };
-        (0..grid.blocks().iter().product()).try_for_each(|number| {
-            // As a float this is NaN, so that a read before the first write shows in the result.
-            // SAFETY: these are the vector's bytes, and no thread runs between two blocks.
-            unsafe { job.memory.0.write_bytes(0xff, grid.shared_bytes()) };
-            let block = place(number, grid.blocks());
-            workers.run_block(block).map_err(|message| format!("in block {block:?}, {message}"))
-        })
+    let count = grid.threads().iter().product();
+    let waits = vec![Cell::new(None); count];
+    let block = Block {
+        grid,
+        body,
+        memory: memory.as_mut_ptr().cast(),
+        index: Cell::default(),
+        started: Cell::new(0),
+        waits: &waits,
+        trap: OnceCell::new(),
+    };
+    let mut scheduler = Scheduler {
+        block: &block,
+        work: &|pause| block.work(pause),
+        fibers: Vec::new(),
+        idle: Vec::new(),
+        held: vec![0; count],
+    };
+    (0..grid.blocks().iter().product()).try_for_each(|number| {
+        // As a float this is NaN, so that a read before the first write shows in the result.
+        // SAFETY: these are the vector's bytes, and no thread runs between two blocks.
+        unsafe { block.memory.write_bytes(0xff, grid.shared_bytes()) };
+        let index = place(number, grid.blocks());
+        block.index.set(index);
+        block.started.set(0);
+        scheduler.run_block().map_err(|message| format!("in block {index:?}, {message}"))
     })
 }
 
@@ -67,109 +63,145 @@ fn place(number: usize, [x, y, _]: [usize; 3]) -> [usize; 3] {
     [number % x, number / x % y, number / x / y]
 }
 
-/// A worker ends when its sender is dropped.
-struct Workers<'scope, 'env> {
-    scope: &'scope Scope<'scope, 'env>,
-    job: &'env Job<'env>,
-    idle: Vec<Sender<Order>>,
-    report: Sender<Report>,
-    reports: Receiver<Report>,
+/// The running block, which the scheduler and the fibers use in turn.
+struct Block<'a> {
+    grid: Grid,
+    body: &'a (dyn Fn(&Site<'_>) + Sync),
+    memory: *mut u8,
+    index: Cell<[usize; 3]>,
+    /// How many threads have started.
+    started: Cell<usize>,
+    /// What each thread waits for.
+    waits: &'a [Cell<Option<Wait>>],
+    trap: OnceCell<String>,
 }
 
-/// For each thread of a block that waits, what for, and its worker.
-type Waiting = [Option<(Wait, Sender<Order>)>];
-
-impl Workers<'_, '_> {
-    fn run_block(&mut self, block: [usize; 3]) -> Result<(), String> {
-        let mut waiting = vec![None; self.job.grid.threads().iter().product()];
-        let mut first = 0;
-        while first < waiting.len() {
-            let worker = self.idle.pop().map_or_else(|| self.spawn(), Ok)?;
-            let stopped = self.command(worker, Order::Start { block, first }, &mut waiting)?;
-            first = stopped.map_or(waiting.len(), |number| number + 1);
-        }
-        while waiting.iter().any(Option::is_some) {
-            for (number, word) in ready(&waiting)? {
-                let (_, worker) = waiting[number].take().expect("a ready thread was waiting");
-                self.command(worker, Order::Resume(word), &mut waiting)?;
+impl Block<'_> {
+    /// A fiber's life: in each block that needs it, it runs the threads that have not started.
+    fn work(&self, pause: &dyn Fn() -> bool) {
+        loop {
+            while self.started.get() < self.waits.len() {
+                self.run_thread(self.started.replace(self.started.get() + 1), pause);
             }
+            if !pause() {
+                return;
+            }
+        }
+    }
+
+    fn run_thread(&self, number: usize, pause: &dyn Fn() -> bool) {
+        let own = &self.waits[number];
+        let wait = |wait| {
+            own.set(Some(wait));
+            if !pause() {
+                // The launch has failed, so what this thread waits for will not come.
+                resume_unwind(Box::new(()));
+            }
+        };
+        let (threads, blocks) = (self.grid.threads(), self.grid.blocks());
+        let thread = place(number, threads);
+        let position = Position { thread, block: self.index.get(), threads, blocks };
+        let team = Team { wait: &wait, memory: self.memory };
+        let site = Site { index: [0; MAX_RANK], position, team };
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (self.body)(&site))) {
+            self.trap.get_or_init(|| format!("thread {thread:?} trapped: {}", text(panic)));
+            self.started.set(self.waits.len());
+        }
+    }
+}
+
+struct Scheduler<'a> {
+    block: &'a Block<'a>,
+    work: &'a dyn Fn(&dyn Fn() -> bool),
+    fibers: Vec<Fiber<'a>>,
+    idle: Vec<usize>,
+    /// The fiber of each thread that waits.
+    held: Vec<usize>,
+}
+
+impl Scheduler<'_> {
+    fn run_block(&mut self) -> Result<(), String> {
+        let Block { waits, started, .. } = self.block;
+        while started.get() < waits.len() {
+            let fiber = self.idle.pop().map_or_else(|| self.spawn(), Ok)?;
+            self.fibers[fiber].resume();
+            self.settle(started.get() - 1, fiber)?;
+        }
+        while self.idle.len() < self.fibers.len() {
+            // Each warp runs as far as it can alone, which keeps its stacks in the cache.
+            for first in (0..waits.len()).step_by(WARP) {
+                self.run_warp(first)?;
+            }
+            let trades = |wait: &Cell<_>| matches!(wait.get(), Some(Wait::Block(_)));
+            let of_block = |wait| if let Some(Wait::Block(it)) = wait { Some(it) } else { None };
+            if waits.iter().any(trades) && !trade(waits, of_block) {
+                return Err(format!("not all {} threads reduce over the block", waits.len()));
+            }
+            self.release(0, waits.len())?;
         }
         Ok(())
     }
 
-    /// Lets one worker run until it is done, or until the thread that this returns waits.
-    fn command(
-        &mut self,
-        worker: Sender<Order>,
-        order: Order,
-        waiting: &mut Waiting,
-    ) -> Result<Option<usize>, String> {
-        worker.send(order).expect("a worker lives as long as its sender");
-        match self.reports.recv().expect("`self` holds a sender") {
-            Report::Done => self.idle.push(worker),
-            Report::Waits { number, wait } => {
-                waiting[number] = Some((wait, worker));
-                return Ok(Some(number));
+    /// Serves one warp's shuffles until each of its threads has returned or waits for the block.
+    fn run_warp(&mut self, first: usize) -> Result<(), String> {
+        let waits = &self.block.waits[first..self.block.waits.len().min(first + WARP)];
+        let of_warp = |wait| if let Some(Wait::Warp(it, _)) = wait { Some(it) } else { None };
+        while let Some(lanes) = waits.iter().find_map(|wait| match wait.get() {
+            Some(Wait::Warp(_, lanes)) => Some(lanes),
+            _ => None,
+        }) {
+            if lanes != waits.len() || !trade(waits, of_warp) {
+                return Err(format!("not all {lanes} lanes of warp {} shuffle", first / WARP));
             }
-            Report::Panicked { number, message } => {
-                let thread = place(number, self.job.grid.threads());
-                return Err(format!("thread {thread:?} trapped: {message}"));
-            }
+            self.release(first, first + lanes)?;
         }
-        Ok(None)
+        Ok(())
     }
 
-    fn spawn(&self) -> Result<Sender<Order>, String> {
-        let ((worker, orders), job, report) = (channel(), self.job, self.report.clone());
-        match thread::Builder::new().spawn_scoped(self.scope, move || work(job, &orders, &report)) {
-            Ok(_) => Ok(worker),
-            Err(error) => Err(format!("a system thread did not start: {error}")),
+    /// Lets each of these threads that waits run on.
+    fn release(&mut self, mut number: usize, end: usize) -> Result<(), String> {
+        while number < end {
+            if self.block.waits[number].replace(None).is_some() {
+                let fiber = self.held[number];
+                self.fibers[fiber].resume();
+                self.settle(number, fiber)?;
+            }
+            number += 1;
         }
+        Ok(())
+    }
+
+    /// Notes why a fiber has paused, whose last thread was `number`.
+    #[inline(always)]
+    fn settle(&mut self, number: usize, fiber: usize) -> Result<(), String> {
+        if self.block.waits[number].get().is_some() {
+            self.held[number] = fiber;
+            return Ok(());
+        }
+        self.idle.push(fiber);
+        self.block.trap.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn spawn(&mut self) -> Result<usize, String> {
+        // SAFETY: `run` drops the scheduler and so its fibers. The kernel is `Sync`, and the rest of
+        // the block is plain data.
+        self.fibers.push(unsafe { Fiber::new(self.work) }?);
+        Ok(self.fibers.len() - 1)
     }
 }
 
-/// The threads that can go on, each with the word that it receives.
-fn ready(waiting: &Waiting) -> Result<Vec<(usize, u32)>, String> {
-    let shuffle = |number: usize| match waiting.get(number) {
-        Some(&Some((Wait::Shuffle { word, lane }, _))) => Some((word, lane)),
-        _ => None,
-    };
-    let Some(shuffler) = (0..waiting.len()).find(|&number| shuffle(number).is_some()) else {
-        return Ok((0..waiting.len())
-            .filter(|&at| waiting[at].is_some())
-            .map(|at| (at, 0))
-            .collect());
-    };
-    let first = shuffler / WARP * WARP;
-    let lanes: Option<Vec<_>> = (first..first + WARP).map(shuffle).collect();
-    let lanes = lanes.ok_or(format!("not all {WARP} lanes of warp {} shuffle", first / WARP))?;
-    Ok((first..).zip(lanes.iter().map(|&(_, lane)| lanes[lane].0)).collect())
-}
-
-fn work(job: &Job<'_>, orders: &Receiver<Order>, reports: &Sender<Report>) {
-    let (threads, blocks) = (job.grid.threads(), job.grid.blocks());
-    while let Ok(Order::Start { block, first }) = orders.recv() {
-        let (number, has_waited) = (Cell::new(first), Cell::new(false));
-        let wait = |wait| {
-            has_waited.set(true);
-            let _ = reports.send(Report::Waits { number: number.get(), wait });
-            match orders.recv() {
-                Ok(Order::Resume(word)) => word,
-                // The launch has failed, so what this thread waits for will not come.
-                _ => resume_unwind(Box::new(())),
-            }
-        };
-        let team = Team { wait: &wait, memory: job.memory.0 };
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            for at in (first..threads.iter().product()).take_while(|_| !has_waited.get()) {
-                number.set(at);
-                let position = Position { thread: place(at, threads), block, threads, blocks };
-                (job.body)(&Site { index: [0; MAX_RANK], position, team });
-            }
-        }));
-        let _ = reports.send(match outcome {
-            Ok(()) => Report::Done,
-            Err(panic) => Report::Panicked { number: number.get(), message: text(panic) },
-        });
+/// Gives each thread the value that it asks for, unless one of them has no `part` of the right size.
+fn trade(waits: &[Cell<Option<Wait>>], part: impl Fn(Option<Wait>) -> Option<Trade>) -> bool {
+    for wait in waits {
+        let Some(to) = part(wait.get()) else { return false };
+        match waits.get(to.from).and_then(|wait| part(wait.get())) {
+            // SAFETY: both threads are waiting, so these are two of their variables, of this size.
+            // An element has no padding, and any bytes are one.
+            Some(from) if from.size == to.size => unsafe {
+                to.gets.copy_from_nonoverlapping(from.gives, to.size);
+            },
+            _ => return false,
+        }
     }
+    true
 }
