@@ -47,6 +47,7 @@ mod math;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod nvptx;
 mod parameter;
+mod print;
 mod reduce;
 mod shared;
 mod signature;
@@ -64,6 +65,7 @@ pub use math::Math;
 #[cfg(target_arch = "nvptx64")]
 use nvptx as target;
 pub use parameter::Parameter;
+pub use print::{print_line, println};
 pub use reduce::Numbers;
 pub use shared::{DynShared, Shared};
 pub use slot::{Item, Own, Row, Slot};

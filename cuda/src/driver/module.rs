@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use super::sys::*;
 use super::{Context, DriverError, DriverResult, RawStream, calls};
@@ -10,6 +11,8 @@ const INVALID_VALUE: i32 = 1;
 const NOT_FOUND: i32 = 500;
 
 calls! {
+    fn cuCtxGetLimit(value: *mut usize, limit: u32);
+    fn cuCtxSetLimit(limit: u32, value: usize);
     fn cuModuleLoadDataEx(
         module: *mut CUmodule, image: *const c_void,
         count: u32, options: *mut u32, values: *mut *mut c_void,
@@ -82,6 +85,25 @@ impl ModuleHandle {
         // SAFETY: the function is alive.
         unsafe { cuFuncSetAttribute(raw, limit, max_shared as i32) }?;
         Ok(Some(FunctionHandle { raw, max_threads, max_shared }))
+    }
+
+    /// Gives one of this module's kernels `bytes` of stack beyond its own frame. The driver cannot
+    /// tell what a call through a pointer needs. The limit is the context's, and only grows.
+    ///
+    /// # Safety
+    ///
+    /// The function is of this module.
+    pub unsafe fn reserve_stack(&self, function: &FunctionHandle, bytes: usize) -> DriverResult {
+        static GROWING: Mutex<()> = Mutex::new(());
+        let (_alone, _bound) = (GROWING.lock(), self.context.bind()?);
+        let (mut frame, mut limit) = (0, 0);
+        // SAFETY: the function is alive, a context is current, and the values are written to locals.
+        unsafe {
+            cuFuncGetAttribute(&mut frame, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function.raw)?;
+            cuCtxGetLimit(&mut limit, CU_LIMIT_STACK_SIZE)?;
+            let needed = frame as usize + bytes;
+            if limit < needed { cuCtxSetLimit(CU_LIMIT_STACK_SIZE, needed) } else { Ok(()) }
+        }
     }
 
     /// The size of each parameter of one of this module's kernels, or `None` if the driver is

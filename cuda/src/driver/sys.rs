@@ -48,12 +48,14 @@ constants! {
     CUfunction_attribute {
         CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
         CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+        CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
     }
     CUjit_option {
         CU_JIT_ERROR_LOG_BUFFER = 5,
         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
     }
+    CUlimit { CU_LIMIT_STACK_SIZE = 0, }
     CUmemAllocationHandleType { CU_MEM_HANDLE_TYPE_NONE = 0, }
     CUmemAllocationType { CU_MEM_ALLOCATION_TYPE_PINNED = 1, }
     CUmemLocationType { CU_MEM_LOCATION_TYPE_DEVICE = 1, }

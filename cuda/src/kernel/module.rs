@@ -166,6 +166,13 @@ impl Module {
         Ok(self.handle.function(symbol).during("load")?.ok_or_else(missing)?)
     }
 
+    /// Gives the kernel with this symbol `bytes` of stack beyond its own frame.
+    pub fn reserve_stack(&self, symbol: &str, bytes: usize) -> Result<()> {
+        let function = self.held_function(symbol)?;
+        // SAFETY: the function is from this module.
+        unsafe { self.handle.reserve_stack(&function, bytes) }.during("load")
+    }
+
     /// The size of each parameter of the kernel with this symbol, if the driver can tell.
     pub fn parameter_sizes(&self, symbol: &str) -> Result<Option<Vec<usize>>> {
         let function = self.held_function(symbol)?;

@@ -30,7 +30,21 @@ fn function<'a>(gpu: &'a Gpu, entry: &'static Entry) -> Result<&'a Function> {
 fn load(gpu: &Gpu, entry: &Entry) -> Result<Function> {
     let (ptx, symbol) = entry.code()?;
     // SAFETY: PTX is text, which the driver checks.
-    unsafe { Module::load(gpu, ptx.as_bytes()) }?.function(symbol)
+    let module = unsafe { Module::load(gpu, ptx.as_bytes()) }?;
+    if may_print(ptx, symbol) {
+        module.reserve_stack(symbol, PRINT_STACK)?;
+    }
+    module.function(symbol)
+}
+
+/// `core::fmt` takes up to 3 KB for a float, and about 200 bytes for each level of nesting.
+const PRINT_STACK: usize = 6 << 10;
+
+/// Whether some kernel of `ptx` prints, and this one calls a function.
+fn may_print(ptx: &str, symbol: &str) -> bool {
+    let code = ptx.split_once(&format!(".entry {symbol}(")).map_or("", |(_, rest)| rest);
+    let mut lines = code.lines().take_while(|&line| line != "}").map(str::trim_start);
+    ptx.contains("vprintf") && lines.any(|line| line.starts_with("call"))
 }
 
 /// # Safety
@@ -67,5 +81,19 @@ unsafe impl Launch for Device {
         let grid = call.grid()?;
         // SAFETY: the caller's promise.
         unsafe { run(call.entry, call.uses, call.parameters, &grid) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_kernel_that_may_print_gets_more_stack() {
+        let kernels =
+            ".entry recall(\n)\n{\n\tret;\n}\n.entry loud(\n)\n{\n\t}\n\tcall.uni f;\n}\n";
+        let ptx = format!(".extern .func vprintf\n{kernels}");
+        assert!(may_print(&ptx, "loud"));
+        assert!(!may_print(&ptx, "recall") && !may_print(kernels, "loud"));
     }
 }
