@@ -3,5 +3,9 @@
 #![no_std]
 
 pub mod blocks;
+pub mod lookups;
+pub mod printing;
 pub mod probes;
+pub mod reductions;
 pub mod safe;
+pub mod tiny;

@@ -8,8 +8,10 @@ use tenspan_test_kernels::blocks::{sum, transpose};
 use tenspan_test_kernels::probes::{self, Wide};
 use tenspan_test_kernels::safe::{self, Rgb, SIDE};
 
+pub use crate::{lookups::*, printing::*, reductions::*, tiny::*};
+
 /// Small whole numbers, whose sums are exact in any order.
-fn noise<T: Scalar, S: Shape>(shape: S) -> Result<Tensor<T, S>> {
+pub fn noise<T: Scalar, S: Shape>(shape: S) -> Result<Tensor<T, S>> {
     let mut random = fastrand::Rng::with_seed(3);
     Tensor::from_fn(shape, |_| random.i32(-99..=99).cast())
 }

@@ -4,8 +4,12 @@ mod checks;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod lookups;
+mod printing;
 #[cfg(feature = "ptx")]
 mod ptx;
+mod reductions;
+mod tiny;
 
 /// Makes a test of each check, for one machine.
 macro_rules! tests {
@@ -28,6 +32,13 @@ macro_rules! tests {
             small_tensors_are_parameters_fields_and_elements
             each_thread_solves_its_own_system
             a_bad_grid_names_the_limit
+            reductions_combine_in_one_order_in_blocks_of_any_size
+            a_long_element_is_reduced_again_and_again
+            a_frame_gives_its_27_sums
+            atomic_additions_keep_subnormals
+            a_lookup_that_misses_reads_nothing
+            voxels_outside_the_image_stay_as_they_are
+            a_kernel_prints_whole_lines
         );
     };
     (@each $attributes:tt $machine:expr; $($name:ident)*) => {

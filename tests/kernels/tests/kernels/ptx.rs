@@ -4,25 +4,36 @@ use std::process::Command;
 
 use tenspan_test_kernels::safe::saxpy;
 
-const PTX: &str = saxpy::PTX.expect("the build script makes it");
+pub const PTX: &str = saxpy::PTX.expect("the build script makes it");
 
 /// The code of one kernel.
-fn entry(name: &str) -> &'static str {
+pub fn entry(name: &str) -> &'static str {
     let entry = PTX.split(".entry ").find(|entry| entry.starts_with(&format!("{name}_"))).unwrap();
-    entry.split("// -- End function").next().unwrap()
+    entry.split("\n}\n").next().unwrap()
+}
+
+/// What `ptxas -v` says about the kernels whose symbols it `takes`, which it must accept.
+pub fn assemble(arch: &str, options: &[&str], takes: impl Fn(&str) -> bool) -> String {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let name = format!("kernels-{}-{:?}", std::process::id(), std::thread::current().id());
+    let [source, binary] = ["ptx", "cubin"].map(|it| folder.join(&name).with_extension(it));
+    std::fs::write(&source, PTX).unwrap();
+    let symbols = PTX.split(".entry ").skip(1).filter_map(|entry| entry.split('(').next());
+    let symbols = symbols.filter(|symbol| takes(symbol)).collect::<Vec<_>>().join(",");
+    let mut ptxas = Command::new("ptxas");
+    ptxas.args(options).args(["-v", "--warning-as-error", "-arch", arch, "-e", &symbols, "-o"]);
+    let output = ptxas.args([&binary, &source]).output().expect("ptxas is on the PATH");
+    let log = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{arch}: {log}");
+    [source, binary].iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    log
 }
 
 #[test]
 fn ptxas_accepts_the_kernels() {
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (source, binary) = (folder.join("kernels.ptx"), folder.join("kernels.cubin"));
-    std::fs::write(&source, PTX).unwrap();
     for arch in ["sm_80", "sm_90"] {
-        let mut ptxas = Command::new("ptxas");
-        ptxas
-            .args(["--warning-as-error", "--warn-on-spills", "-arch", arch, "-o"])
-            .args([&binary, &source]);
-        assert!(ptxas.status().expect("ptxas is on the PATH").success(), "{arch}");
+        // `core::fmt` spills, so the kernel that prints has a test of its own.
+        assemble(arch, &["--warn-on-spills"], |symbol| !symbol.starts_with("report_"));
     }
 }
 
