@@ -49,6 +49,8 @@ mod math;
 pub(crate) mod nvptx;
 mod parameter;
 mod role;
+mod print;
+mod reduce;
 mod shared;
 mod signature;
 mod slot;
@@ -69,6 +71,8 @@ pub use math::Math;
 #[cfg(target_arch = "nvptx64")]
 use nvptx as target;
 pub use parameter::Parameter;
+pub use print::{print_line, println};
+pub use reduce::Numbers;
 pub use shared::{DynShared, Shared};
 pub use slot::{Item, Own, Row, Slot};
 pub use thread::{Thread, WARP};

@@ -20,6 +20,8 @@ pub(super) struct Found<'a> {
     pub scratch: usize,
     /// Whether the build for Hopper has faster code for it.
     pub gains_on_hopper: bool,
+    /// Whether it calls a function, and some function prints.
+    pub may_print: bool,
 }
 
 /// The numbers that follow `mark`.
@@ -43,11 +45,13 @@ pub(super) fn find(ptx: &str, signature: u64) -> Option<Found<'_>> {
         module.push_str(after);
     }
     // A function that was not inlined may be any that is left.
-    let reached = if is_tiled && own.contains("call") { &module } else { *own };
+    let calls = own.lines().any(|line| line.trim_start().starts_with("call"));
+    let reached = if is_tiled && calls { &module } else { *own };
     Some(Found {
         symbol: own.split_once('(')?.0,
         scratch: (numbers(reached, SCRATCH).max().unwrap_or(0) as usize).next_multiple_of(SCRATCH_ALIGN),
         gains_on_hopper: reached.contains(HOPPER),
+        may_print: calls && ptx.contains("vprintf"),
         module,
     })
 }
@@ -62,7 +66,7 @@ mod tests {
         .func helper(){// tenspan scratch 5000;}// -- End function\n\
         .visible .entry second(){// tenspan signature 123;// tenspan tiles;\
             // tenspan scratch 32;// tenspan scratch 1025;// tenspan hopper;}// -- End function\n\
-        .visible .entry third(){// tenspan signature 7;// tenspan tiles;call helper}// -- End function\n";
+        .visible .entry third(){// tenspan signature 7;// tenspan tiles;\n\tcall helper}// -- End function\n";
 
     #[test]
     fn only_code_with_the_same_signature_is_found() {
@@ -78,6 +82,13 @@ mod tests {
         };
         assert_eq!(kept(12), [true, true, true, true, false, false]);
         assert_eq!(kept(123), [true, false, false, true, true, false]);
+    }
+
+    #[test]
+    fn only_a_kernel_that_calls_may_print() {
+        let printing = format!(".extern .func vprintf\n{PTX}");
+        let may_print = |ptx: &str, signature| find(ptx, signature).unwrap().may_print;
+        assert!(may_print(&printing, 7) && !may_print(&printing, 12) && !may_print(PTX, 7));
     }
 
     #[test]

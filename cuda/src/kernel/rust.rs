@@ -12,6 +12,8 @@ use crate::storage::{Device, Gpu, Handle, Queue, Shelf, Use};
 
 /// Set to run the code for all GPUs on a Hopper too.
 const NO_HOPPER_VARIABLE: &str = "TENSPAN_NO_WGMMA";
+/// `core::fmt` takes up to 3 KB for a float, and about 200 bytes for each level of nesting.
+const PRINT_STACK: usize = 6 << 10;
 
 struct Loaded {
     /// The address of its entry.
@@ -53,6 +55,9 @@ fn load(gpu: &Gpu, entry: &Entry) -> Result<(Function, usize)> {
     }
     // SAFETY: PTX is text, which the driver checks.
     let module = unsafe { Module::load(gpu, found.module.as_bytes()) }?;
+    if found.may_print {
+        module.reserve_stack(found.symbol, PRINT_STACK)?;
+    }
     Ok((module.function(found.symbol)?, found.scratch))
 }
 

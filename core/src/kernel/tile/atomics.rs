@@ -40,7 +40,7 @@ impl<T: AtomicNumber, S: Shape, L: Layout> TileAtomics<'_, T, S, L> {
             if window.holds(index) {
                 // SAFETY: it is an element. The launch holds the only borrow of the tensor, and each
                 // thread reaches it through this method alone.
-                unsafe { Atomic::new(window.at(index)) }.add(value);
+                unsafe { Atomic::new(window.at(index)) }.accumulate(value);
             }
         });
     }

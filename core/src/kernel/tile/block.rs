@@ -20,6 +20,13 @@ impl<'k> Block<'k> {
         Self(PhantomData)
     }
 
+    /// Prints one line for the whole block: `block.print(format_args!("at {origin:?}"))`. On a GPU,
+    /// [`println!`](crate::kernel::println) would print one for each thread.
+    #[inline(always)]
+    pub fn print(self, line: core::fmt::Arguments<'_>) {
+        crate::kernel::print::print_if(super::target::thread() == 0, line);
+    }
+
     /// A tile with `value` everywhere.
     #[inline(always)]
     pub fn full<T: Scalar, S: Shape>(self, _shape: S, value: T) -> Tile<'k, T, S> {

@@ -4,7 +4,7 @@ use core::ops;
 
 use super::{Columns, Rows, Tile, Values, ValuesOf, rules};
 use crate::element::for_each_dtype;
-use crate::kernel::Math;
+use crate::kernel::math::{Math, approximate_rows};
 use crate::ops::map::{Kind, function_rows, kinds};
 use crate::seal::Seal;
 use crate::shape::rules::prove;
@@ -117,6 +117,19 @@ macro_rules! functions {
     };
 }
 
+macro_rules! approximations {
+    ($($(#[$doc:meta])* $method:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $method(self) -> Self
+        where
+            T: Float,
+        {
+            self.each(Math::$method)
+        }
+    )*};
+}
+
 impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     #[inline(always)]
     pub(super) fn each<U: Scalar>(self, f: impl Fn(T) -> U) -> Tile<'k, U, S> {
@@ -153,6 +166,7 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     }
 
     function_rows!(functions);
+    approximate_rows!(approximations);
 
     /// `maximum(low)` and then `minimum(high)`. NaN stays NaN.
     #[inline(always)]
@@ -168,7 +182,7 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     #[inline(always)]
     pub fn mul_add<A, B>(self, factor: A, addend: B) -> Self
     where
-        T: Math,
+        T: Float,
         A: TileOperand<T, Shape: BroadcastTo<S>>,
         B: TileOperand<T, Shape: BroadcastTo<S>>,
     {

@@ -19,6 +19,11 @@ pub struct Values<T: Scalar, R: Dim, C: Dim>(R::Array<C::Array<T>>);
 /// Waits for the block's other threads, of which there are none.
 pub fn meet() {}
 
+/// The thread's number in its block.
+pub fn thread() -> u32 {
+    0
+}
+
 impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     const EXTENTS: [u32; 2] = [extent::<R>(), extent::<C>()];
     const WIDTH: usize = Self::EXTENTS[1] as usize;

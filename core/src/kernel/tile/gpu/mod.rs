@@ -15,11 +15,10 @@ mod slots;
 mod warpgroup;
 mod words;
 
-pub use instructions::{meet, shuffle_xor};
+pub use instructions::{meet, shuffle_xor, thread};
 pub use pipeline::product;
 pub use prefetch::{Buffers, Resident, finish_copies};
 
-use self::instructions::thread;
 use self::shared::{Packed, SharedTile};
 use self::slots::{Of, Slots, Spreading};
 use crate::kernel::unroll::unrolled;
