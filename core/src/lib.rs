@@ -35,7 +35,9 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(asm_experimental_arch, core_float_math, portable_simd, stdarch_nvptx)
+    feature(abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics),
+    feature(portable_simd, stdarch_nvptx),
+    allow(internal_features)
 )]
 
 #[cfg(feature = "alloc")]

@@ -56,6 +56,12 @@ impl Entry {
             "a kernel's parameters take at most 3,832 bytes; pass large data in a view"
         );
         let place = Signature::of(name).text(site).number(instance).number(is_unsafe as usize);
-        Self { name, ptx, hopper_ptx, signature: place.and(P::ROLE.signature).0, head_words: head / 8 }
+        Self {
+            name,
+            ptx,
+            hopper_ptx,
+            signature: place.and(P::ROLE.signature).0,
+            head_words: head / 8,
+        }
     }
 }

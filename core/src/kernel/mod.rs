@@ -48,9 +48,9 @@ mod math;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) mod nvptx;
 mod parameter;
-mod role;
 mod print;
 mod reduce;
+mod role;
 mod shared;
 mod signature;
 mod slot;

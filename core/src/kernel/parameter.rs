@@ -114,7 +114,17 @@ impl<H: Copy> Operands<H> {
     pub(super) fn new(op: &'static str) -> Self {
         let addresses = [Address(core::ptr::null_mut()); MAX_PARAMETERS];
         let uses = [const { MaybeUninit::uninit() }; MAX_PARAMETERS];
-        Self { op, addresses, count: 0, uses, used: 0, domain: None, shared: 0, summed: 0, spanned: None }
+        Self {
+            op,
+            addresses,
+            count: 0,
+            uses,
+            used: 0,
+            domain: None,
+            shared: 0,
+            summed: 0,
+            spanned: None,
+        }
     }
 
     /// Makes this memory the current parameter's.
@@ -324,10 +334,16 @@ impl<P: Parameter, Rest: Parameters> Parameters for (P, Rest) {
     ) {
         // SAFETY: the caller's promise. `lower` stored the addresses in this order.
         unsafe {
-            P::around(first, addresses[at], partials, #[inline(always)] |address| {
-                addresses[at] = address;
-                Rest::around(rest, addresses, at + 1, partials, inner);
-            });
+            P::around(
+                first,
+                addresses[at],
+                partials,
+                #[inline(always)]
+                |address| {
+                    addresses[at] = address;
+                    Rest::around(rest, addresses, at + 1, partials, inner);
+                },
+            );
         }
     }
 }

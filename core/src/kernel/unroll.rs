@@ -4,7 +4,10 @@
 /// A closure that is always inlined.
 macro_rules! inlined {
     ($closure:expr) => {
-        core::convert::identity(#[inline(always)] $closure)
+        core::convert::identity(
+            #[inline(always)]
+            $closure,
+        )
     };
 }
 
@@ -15,8 +18,8 @@ macro_rules! unrolled {
         unrolled!(@parts body, $count; x256 256 x128 128 x64 64 x32 32 x16 16 x8 8 x4 4 x2 2 x1 1);
     }};
     (@parts $body:ident, $count:expr; $($part:ident $size:literal)*) => {$(
-        if const { $count as usize & $size != 0 } {
-            $crate::kernel::unroll::$part(const { $count as usize & !(2 * $size - 1) }, $body);
+        if const { ($count) as usize & $size != 0 } {
+            $crate::kernel::unroll::$part(const { ($count) as usize & !(2 * $size - 1) }, $body);
         }
     )*};
 }

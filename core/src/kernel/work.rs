@@ -189,7 +189,8 @@ mod tests {
             let blocks = counts.iter().product::<usize>() as u32;
             for is_banded in [false, true] {
                 let tiles = (0..blocks).map(|block| tile_of_block(counts, block, is_banded));
-                let inside = |index: &[usize; MAX_RANK]| counts.iter().zip(index).all(|(n, at)| at < n);
+                let inside =
+                    |index: &[usize; MAX_RANK]| counts.iter().zip(index).all(|(n, at)| at < n);
                 assert_eq!(tiles.filter(inside).collect::<HashSet<_>>().len(), blocks as usize);
             }
         }
@@ -197,7 +198,9 @@ mod tests {
 
     #[test]
     fn a_grid_with_totals_has_whole_blocks_and_visits_each_index_once() {
-        for extents in [&[0, 3][..], &[1], &[700], &[5, 51], &[300, 2, 2], &[9, 3, 70], &[1 << 21, 1]] {
+        for extents in
+            [&[0, 3][..], &[1], &[700], &[5, 51], &[300, 2, 2], &[9, 3, 70], &[1 << 21, 1]]
+        {
             let grid = summing_grid(extents);
             let (blocks, threads, mut visits) = (grid.blocks(), grid.threads(), 0);
             assert_eq!(threads.iter().product::<usize>(), THREADS);

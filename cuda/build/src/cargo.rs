@@ -16,7 +16,13 @@ pub struct Built {
     pub inputs: Vec<PathBuf>,
 }
 
-pub fn build(build: &Build, processor: &str, package: &Path, out: &Path, source: &Path) -> Result<Built> {
+pub fn build(
+    build: &Build,
+    processor: &str,
+    package: &Path,
+    out: &Path,
+    source: &Path,
+) -> Result<Built> {
     let folder = shared_folder(out).join(processor);
     fs::create_dir_all(&folder).map_err(io(&folder))?;
     // Cargo's own lock ends before the results have been read.
@@ -53,7 +59,9 @@ pub fn build(build: &Build, processor: &str, package: &Path, out: &Path, source:
     if let Some(name) = unresolved(&ptx) {
         return Err(Error::Unresolved(name.to_owned()));
     }
-    if let Some((kernel, name)) = statics::reached_by_tiles(&fs::read_to_string(&ir).map_err(io(&ir))?) {
+    if let Some((kernel, name)) =
+        statics::reached_by_tiles(&fs::read_to_string(&ir).map_err(io(&ir))?)
+    {
         let name = format!("{:#}", rustc_demangle::demangle(name));
         return Err(Error::Static { kernel: kernel.to_owned(), name });
     }

@@ -10,7 +10,10 @@ const TILES: &str = "// tenspan tiles;";
 fn names(text: &str) -> impl Iterator<Item = &str> {
     text.split('@').skip(1).map(|rest| match rest.strip_prefix('"') {
         Some(quoted) => quoted.split('"').next().unwrap_or(quoted),
-        None => rest.split(|c: char| !c.is_ascii_alphanumeric() && !"_.$-".contains(c)).next().unwrap_or(rest),
+        None => rest
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"_.$-".contains(c))
+            .next()
+            .unwrap_or(rest),
     })
 }
 
@@ -26,8 +29,10 @@ pub fn reached_by_tiles(ir: &str) -> Option<(&str, &str)> {
         }
         bodies.insert(name, line);
     }
-    let functions = ir.split("\ndefine ").skip(1).map(|rest| rest.split("\n}").next().unwrap_or(rest));
-    let functions: Vec<_> = functions.filter_map(|body| Some((names(body).next()?, body))).collect();
+    let functions =
+        ir.split("\ndefine ").skip(1).map(|rest| rest.split("\n}").next().unwrap_or(rest));
+    let functions: Vec<_> =
+        functions.filter_map(|body| Some((names(body).next()?, body))).collect();
     bodies.extend(functions.iter().copied());
 
     functions.iter().filter(|(_, body)| body.contains(TILES)).find_map(|&(kernel, _)| {

@@ -52,7 +52,7 @@ mod loaded {
     macro_rules! entry {
         ($name:ident($($type:ty),*)) => {{
             type Function = unsafe extern "system" fn($($type),*) -> i32;
-            static SYMBOL: $crate::driver::Symbol = $crate::driver::Symbol::new(stringify!($name));
+            static SYMBOL: $crate::driver::Symbol = $crate::driver::Symbol::new(concat!(stringify!($name), "\0"));
             let address = SYMBOL.address()?;
             // SAFETY: the address is of the driver's function, which has this type in `cuda.h`.
             unsafe { std::mem::transmute::<*mut std::ffi::c_void, Function>(address) }
@@ -62,6 +62,7 @@ mod loaded {
 
     /// A function that is looked up at its first call, so that an older driver serves the others.
     pub struct Symbol {
+        /// It ends in a zero, so that the first call allocates nothing.
         name: &'static str,
         address: AtomicPtr<c_void>,
     }
@@ -79,7 +80,7 @@ mod loaded {
 
         #[cold]
         fn look_up(&self) -> DriverResult<*mut c_void> {
-            let error = |code| DriverError { call: self.name, code };
+            let error = |code| DriverError { call: self.name.trim_end_matches('\0'), code };
             let driver = DRIVER.as_ref().map_err(|_| error(DriverError::NO_DRIVER))?;
             // SAFETY: any symbol can be read as an address.
             let symbol = unsafe { driver.get::<*mut c_void>(self.name.as_bytes()) };

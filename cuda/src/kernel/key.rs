@@ -75,11 +75,12 @@ fn included_files(source: &Source) -> Option<Vec<(PathBuf, Vec<u8>)>> {
     }
     pending.push((PathBuf::new(), paths("-include", "--pre-include")));
 
-    let (mut seen, mut files) = (HashSet::new(), Vec::new());
+    let (mut tried, mut seen, mut files) = (HashSet::new(), HashSet::new(), Vec::new());
     while let Some((beside, names)) = pending.pop() {
         for name in names {
             for path in folders.iter().chain([&beside]).map(|folder| folder.join(&name)) {
-                let Ok(real) = path.canonicalize() else { continue };
+                let real = tried.insert(path.clone()).then(|| path.canonicalize());
+                let Some(Ok(real)) = real else { continue };
                 if real.is_file() && seen.insert(real) {
                     let text = fs::read(&path).ok()?;
                     pending.push((folder_of(&path), includes(&String::from_utf8_lossy(&text))?));

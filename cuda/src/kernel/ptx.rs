@@ -34,8 +34,10 @@ pub(super) fn find(ptx: &str, signature: u64) -> Option<Found<'_>> {
     let mut pieces = ptx.split(ENTRY);
     let head = pieces.next()?;
     // Each entry, and the other functions between it and the next.
-    let entries: Vec<_> = pieces.map(|piece| piece.split_once(END).unwrap_or((piece, ""))).collect();
-    let (own, _) = entries.iter().find(|(body, _)| numbers(body, SIGNATURE).any(|it| it == signature))?;
+    let entries: Vec<_> =
+        pieces.map(|piece| piece.split_once(END).unwrap_or((piece, ""))).collect();
+    let (own, _) =
+        entries.iter().find(|(body, _)| numbers(body, SIGNATURE).any(|it| it == signature))?;
 
     let (mut module, is_tiled) = (head.to_owned(), own.contains(TILES));
     for (body, after) in &entries {
@@ -49,7 +51,8 @@ pub(super) fn find(ptx: &str, signature: u64) -> Option<Found<'_>> {
     let reached = if is_tiled && calls { &module } else { *own };
     Some(Found {
         symbol: own.split_once('(')?.0,
-        scratch: (numbers(reached, SCRATCH).max().unwrap_or(0) as usize).next_multiple_of(SCRATCH_ALIGN),
+        scratch: (numbers(reached, SCRATCH).max().unwrap_or(0) as usize)
+            .next_multiple_of(SCRATCH_ALIGN),
         gains_on_hopper: reached.contains(HOPPER),
         may_print: calls && ptx.contains("vprintf"),
         module,
@@ -78,7 +81,8 @@ mod tests {
     fn a_tile_kernel_has_a_module_to_itself() {
         let kept = |signature| {
             let module = find(PTX, signature).unwrap().module;
-            ["header", "plain(", "first(", "helper(", "second(", "third("].map(|it| module.contains(it))
+            ["header", "plain(", "first(", "helper(", "second(", "third("]
+                .map(|it| module.contains(it))
         };
         assert_eq!(kept(12), [true, true, true, true, false, false]);
         assert_eq!(kept(123), [true, false, false, true, true, false]);

@@ -90,7 +90,9 @@ unsafe fn run(
     unsafe {
         queue.submit(op, &uses, |stream| {
             let enqueue = |grid| launch::enqueue(op, function, stream, grid, parameters);
-            let Some((summing, partials)) = summing.zip(partials.as_ref()) else { return enqueue(grid) };
+            let Some((summing, partials)) = summing.zip(partials.as_ref()) else {
+                return enqueue(grid);
+            };
             summing.prepare(partials.address().as_ptr(), false);
             enqueue(grid)?;
             summing.prepare(partials.address().as_ptr(), true);

@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{GenericParam, Path};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
+use syn::{GenericParam, Path};
 
 use super::options::name_of;
 use super::parse::{Kernel, Parameter};
@@ -32,7 +32,8 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
     let thread = quote!(#[inline(always)] |#values_pattern| Self::__body(#(#values),*));
     let kernels: Vec<_> = instances.iter().map(|it| quote!(#name::<#(#it),*>)).collect();
     let launcher = launcher(root, kernel, &list, &thread, &kernels);
-    let entries = (0..instances.len()).map(|at| entry(root, kernel, &kernels[at], &instances[at], at));
+    let entries =
+        (0..instances.len()).map(|at| entry(root, kernel, &kernels[at], &instances[at], at));
 
     let ptx = match std::env::var_os(PTX_VARIABLE) {
         Some(_) => quote!((
@@ -49,8 +50,9 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
         ":",
         ::core::column!()
     ));
+    let number = Ident::new("instance", Span::mixed_site());
     let describe = quote_spanned! {name.span()=>
-        #root::backend::Entry::new::<#list>(#text, (#site, __instance), #is_unsafe, #ptx)
+        #root::backend::Entry::new::<#list>(#text, (#site, #number), #is_unsafe, #ptx)
     };
     let (declared, named, bounds) = generics.split_for_impl();
     let type_parameters = generics.type_params().map(|it| &it.ident);
@@ -67,7 +69,7 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
 
         impl #declared #name #named #bounds {
             #[track_caller]
-            const fn __entry(__instance: ::core::primitive::usize) -> #root::backend::Entry {
+            const fn __entry(#number: ::core::primitive::usize) -> #root::backend::Entry {
                 #describe
             }
 
@@ -153,7 +155,13 @@ fn instance(root: &Path, kernel: &Kernel, list: &TokenStream) -> TokenStream {
     }
 }
 
-fn launcher(root: &Path, kernel: &Kernel, list: &TokenStream, thread: &TokenStream, kernels: &[TokenStream]) -> TokenStream {
+fn launcher(
+    root: &Path,
+    kernel: &Kernel,
+    list: &TokenStream,
+    thread: &TokenStream,
+    kernels: &[TokenStream],
+) -> TokenStream {
     let Kernel { visibility, unsafety, name, generics, parameters, .. } = kernel;
     let declared = parameters.iter().filter_map(|Parameter { ty, argument, .. }| {
         let argument = argument.as_ref()?;

@@ -70,7 +70,10 @@ impl Parse for List {
             }
         }
         if rows.is_empty() {
-            return Err(Error::new(list, "this list is empty, so the kernel would have no instance"));
+            return Err(Error::new(
+                list,
+                "this list is empty, so the kernel would have no instance",
+            ));
         }
         Ok(Self { names, rows })
     }
@@ -95,7 +98,9 @@ impl Options {
             let mut place = |name: &Ident| match wanted.iter().position(|it| *it == name) {
                 Some(at) if !std::mem::replace(&mut is_listed[at], true) => Ok(at),
                 Some(_) => Err(Error::new(name.span(), format!("`{name}` has two lists"))),
-                None => Err(Error::new(name.span(), format!("the kernel has no parameter `{name}`"))),
+                None => {
+                    Err(Error::new(name.span(), format!("the kernel has no parameter `{name}`")))
+                }
             };
             let places = names.iter().map(&mut place).collect::<Result<Vec<_>>>()?;
             if instances.len() * rows.len() > MAX_INSTANCES {

@@ -5,11 +5,12 @@
 pub mod blocks;
 pub mod filter;
 pub mod functions;
-pub mod loops;
 pub mod lookups;
+pub mod loops;
 pub mod printing;
 pub mod probes;
 pub mod reductions;
 pub mod safe;
 pub mod tiles;
 pub mod tiny;
+pub mod totals;

@@ -10,6 +10,8 @@ mod collectives;
 mod latency;
 mod launch;
 mod products;
+mod tiles;
+mod timing;
 mod transfers;
 mod views;
 
@@ -26,6 +28,7 @@ const MODES: &[(&str, Mode)] = &[
     ("--first-use", latency::first_use),
     ("--launch", launch::run),
     ("--products", products::run),
+    ("--tiles", tiles::run),
     ("--views", views::run),
     ("--collectives", collectives::run),
 ];

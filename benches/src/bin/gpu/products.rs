@@ -2,23 +2,12 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tenspan_benches::median;
 use tenspan_cuda::prelude::*;
+
+use crate::timing::time;
 
 const HEADS: usize = 12;
 const WIDTH: usize = 64;
-const CALLS: usize = 10;
-
-/// The median time of a call, after a warm-up. It includes what the host takes to queue it.
-fn time(gpu: &Gpu, mut call: impl FnMut() -> tenspan::Result<()>) -> Result<f64> {
-    let mut times = vec![];
-    for _ in 0..10 {
-        let start = gpu.stream().record()?;
-        (0..CALLS).try_for_each(|_| call())?;
-        times.push(gpu.stream().record()?.since(&start)?.as_secs_f64() / CALLS as f64);
-    }
-    Ok(median(times.split_off(1)))
-}
 
 fn attention(gpu: &Gpu, batch: usize, seq: usize, json: bool) -> Result<()> {
     let shape = (batch, seq, HEADS, WIDTH);

@@ -36,13 +36,16 @@ impl<T: AtomicNumber, S: Shape, L: Layout> TileAtomics<'_, T, S, L> {
     pub fn add<Z: Shape>(&self, origin: impl IndexOf<S>, tile: Tile<'_, T, Z>) {
         const { prove(rules::window::<S, Z>()) };
         let window = Window::<T>::of::<Z, _, _>(self.raw, origin.numbers());
-        tile.values.for_each(#[inline(always)] |index, value| {
-            if window.holds(index) {
-                // SAFETY: it is an element. The launch holds the only borrow of the tensor, and each
-                // thread reaches it through this method alone.
-                unsafe { Atomic::new(window.at(index)) }.accumulate(value);
-            }
-        });
+        tile.values.for_each(
+            #[inline(always)]
+            |index, value| {
+                if window.holds(index) {
+                    // SAFETY: it is an element. The launch holds the only borrow of the tensor, and each
+                    // thread reaches it through this method alone.
+                    unsafe { Atomic::new(window.at(index)) }.accumulate(value);
+                }
+            },
+        );
     }
 }
 
@@ -65,6 +68,10 @@ impl<'a, T: AtomicNumber, S: Shape, L: Layout> Parameter for TileAtomics<'a, T, 
     #[inline(always)]
     unsafe fn raise<'k>(raw: Self::Bits, address: Address, _: &Site<'k>) -> Self::Value<'k> {
         // SAFETY: the caller's promise.
-        TileAtomics { raw: unsafe { located(raw, address) }, block: PhantomData, element: PhantomData }
+        TileAtomics {
+            raw: unsafe { located(raw, address) },
+            block: PhantomData,
+            element: PhantomData,
+        }
     }
 }

@@ -57,11 +57,14 @@ impl<'k> Block<'k> {
         f: impl Fn(S::Index) -> T + Copy + 'static,
     ) -> Tile<'k, T, S> {
         const { prove(rules::tile::<S>()) };
-        Tile::new(Values::from_fn(#[inline(always)] move |[row, column]| {
-            let mut index = S::Index::default();
-            index.as_mut().copy_from_slice(&[row as usize, column as usize][2 - S::RANK..]);
-            f(index)
-        }))
+        Tile::new(Values::from_fn(
+            #[inline(always)]
+            move |[row, column]| {
+                let mut index = S::Index::default();
+                index.as_mut().copy_from_slice(&[row as usize, column as usize][2 - S::RANK..]);
+                f(index)
+            },
+        ))
     }
 
     /// The tile on the last axes of `view` whose first element is at `origin`, with `padding`
@@ -76,6 +79,8 @@ impl<'k> Block<'k> {
     ) -> Tile<'k, T, Z> {
         const { prove(rules::window::<S, Z>()) };
         // SAFETY: the view lends its elements for reading.
-        Tile::new(unsafe { Values::load(Window::of::<Z, _, _>(view.raw(), origin.numbers()), padding) })
+        Tile::new(unsafe {
+            Values::load(Window::of::<Z, _, _>(view.raw(), origin.numbers()), padding)
+        })
     }
 }

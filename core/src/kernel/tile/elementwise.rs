@@ -58,7 +58,10 @@ pub(super) fn zip<'k, T: Scalar, U: Scalar, V: Scalar, S: Shape>(
     f: impl Fn(T, U) -> V,
 ) -> Tile<'k, V, S> {
     let (a, b): (ValuesOf<T, S>, ValuesOf<U, S>) = (a.stretched(), b.stretched());
-    Tile::new(Values::from_slots(#[inline(always)] |slot| f(a.get(slot), b.get(slot))))
+    Tile::new(Values::from_slots(
+        #[inline(always)]
+        |slot| f(a.get(slot), b.get(slot)),
+    ))
 }
 
 /// As `zip`, for three operands.
@@ -69,7 +72,10 @@ fn zip3<'k, T: Scalar, U: Scalar, S: Shape>(
 ) -> Tile<'k, U, S> {
     let a = a.stretched::<Rows<S>, Columns<S>>();
     let (b, c): (ValuesOf<U, S>, ValuesOf<U, S>) = (b.stretched(), c.stretched());
-    Tile::new(Values::from_slots(#[inline(always)] |slot| f(a.get(slot), b.get(slot), c.get(slot))))
+    Tile::new(Values::from_slots(
+        #[inline(always)]
+        |slot| f(a.get(slot), b.get(slot), c.get(slot)),
+    ))
 }
 
 /// The method for a row of the table of functions.
@@ -133,7 +139,10 @@ macro_rules! approximations {
 impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     #[inline(always)]
     pub(super) fn each<U: Scalar>(self, f: impl Fn(T) -> U) -> Tile<'k, U, S> {
-        Tile::new(Values::from_slots(#[inline(always)] |slot| f(self.values.get(slot))))
+        Tile::new(Values::from_slots(
+            #[inline(always)]
+            |slot| f(self.values.get(slot)),
+        ))
     }
 
     /// Applies a closure to each value.
@@ -200,7 +209,10 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
         T: Integer,
     {
         let found = move |at: T| table.get(at.to_usize()?).copied();
-        self.each(#[inline(always)] move |at| found(at).unwrap_or(padding))
+        self.each(
+            #[inline(always)]
+            move |at| found(at).unwrap_or(padding),
+        )
     }
 }
 
@@ -217,7 +229,11 @@ impl<'k, S: Shape> Tile<'k, Mask, S> {
         S: Broadcast<A::Shape, Output: Broadcast<B::Shape>>,
     {
         const { prove(rules::tile::<Joined<Joined<S, A::Shape>, B::Shape>>()) };
-        zip3((self, yes, no), #[inline(always)] |mask: Mask, yes, no| if mask.get() { yes } else { no })
+        zip3(
+            (self, yes, no),
+            #[inline(always)]
+            |mask: Mask, yes, no| if mask.get() { yes } else { no },
+        )
     }
 }
 
@@ -228,12 +244,17 @@ macro_rules! operator {
 
             #[inline(always)]
             fn $method(self) -> Self {
-                self.each(#[inline(always)] |a| kinds::$Trait::of(a, a))
+                self.each(
+                    #[inline(always)]
+                    |a| kinds::$Trait::of(a, a),
+                )
             }
         }
     };
     ([$a:ident $b:ident] $Trait:ident $method:ident $Bound:ident) => {
-        impl<'k, T: $Bound, S: Shape + Broadcast<B::Shape>, B: TileOperand<T>> ops::$Trait<B> for Tile<'k, T, S> {
+        impl<'k, T: $Bound, S: Shape + Broadcast<B::Shape>, B: TileOperand<T>> ops::$Trait<B>
+            for Tile<'k, T, S>
+        {
             type Output = Tile<'k, T, Joined<S, B::Shape>>;
 
             #[inline(always)]

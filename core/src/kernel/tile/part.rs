@@ -98,7 +98,10 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
     #[inline(always)]
     pub fn inside(&self) -> Tile<'k, Mask, Z> {
         let window = self.window();
-        Tile::new(Values::from_fn(#[inline(always)] move |index| window.holds(index).into()))
+        Tile::new(Values::from_fn(
+            #[inline(always)]
+            move |index| window.holds(index).into(),
+        ))
     }
 
     #[inline(always)]
@@ -183,7 +186,9 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
     }
 }
 
-impl<T: Scalar, S: Shape, Z: Shape, L: Layout, const SPANS: usize> Part<'_, T, S, Z, L, true, SPANS> {
+impl<T: Scalar, S: Shape, Z: Shape, L: Layout, const SPANS: usize>
+    Part<'_, T, S, Z, L, true, SPANS>
+{
     /// Writes a tile or a number, which stretches to the tile's shape. What lies beyond the tensor's
     /// edges is left out.
     #[inline(always)]

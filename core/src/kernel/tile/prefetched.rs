@@ -105,8 +105,14 @@ impl<'a, T: Scalar, S: Shape + MinRank<2>, R: Dim, C: Dim, L: Layout> Parameter
     }
 
     #[inline(always)]
-    unsafe fn raise<'k>(Pair(back, raw): Self::Bits, address: Address, site: &Site<'k>) -> Self::Value<'k> {
+    unsafe fn raise<'k>(
+        Pair(back, raw): Self::Bits,
+        address: Address,
+        site: &Site<'k>,
+    ) -> Self::Value<'k> {
         // SAFETY: the caller's promise, and `lower` gave these buffers to this parameter alone.
-        unsafe { Prefetched { raw: located(raw, address), buffers: Buffers::new(back, site), next: None } }
+        unsafe {
+            Prefetched { raw: located(raw, address), buffers: Buffers::new(back, site), next: None }
+        }
     }
 }

@@ -41,7 +41,9 @@ impl<T: Scalar, R: Dim, C: Dim> Factor<T> for Tile<'_, T, (R, C)> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Scalar, R: Dim, C: Dim, const IS_TRANSPOSED: bool> Factor<T> for Staged<'_, T, R, C, IS_TRANSPOSED> {
+impl<T: Scalar, R: Dim, C: Dim, const IS_TRANSPOSED: bool> Factor<T>
+    for Staged<'_, T, R, C, IS_TRANSPOSED>
+{
     const SEAL: Seal = Seal;
     type Rows = R;
     type Columns = C;

@@ -173,17 +173,34 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
 
     /// The first position among the axes `A` that holds `best`, or a NaN.
     #[inline(always)]
-    fn position_of<A, P>(self, best: Tile<'k, T, S::WithUnits>) -> Tile<'k, i64, <S as Reduce<A, P>>::Output>
+    fn position_of<A, P>(
+        self,
+        best: Tile<'k, T, S::WithUnits>,
+    ) -> Tile<'k, i64, <S as Reduce<A, P>>::Output>
     where
         S: Reduce<A, P>,
     {
-        let is_best = |value: T, best: T| kinds::Equal::of(value, best).get() | kinds::NotEqual::of(value, value).get();
-        let found: Tile<Mask, S> = zip(self, best, #[inline(always)] |value, best| is_best(value, best).into());
+        let is_best = |value: T, best: T| {
+            kinds::Equal::of(value, best).get() | kinds::NotEqual::of(value, value).get()
+        };
+        let found: Tile<Mask, S> = zip(
+            self,
+            best,
+            #[inline(always)]
+            |value, best| is_best(value, best).into(),
+        );
         let [down, across] = const { reduced::<S, A, P>() }.map(u32::from);
         let step = down * if across == 1 { Columns::<S>::assume(0).get() as u32 } else { 1 };
-        let positions = Values::<u32, Rows<S>, Columns<S>>::from_fn(move |[row, column]| row * step + column * across);
-        let candidates: Tile<u32, S> = zip(found, Tile::<u32, S>::new(positions), |found: Mask, at| if found.get() { at } else { u32::MAX });
-        fold::<u32, S, A, P, <S as Reduce<A, P>>::Output, false>(candidates, kinds::Minimum::of).cast()
+        let positions = Values::<u32, Rows<S>, Columns<S>>::from_fn(move |[row, column]| {
+            row * step + column * across
+        });
+        let candidates: Tile<u32, S> = zip(
+            found,
+            Tile::<u32, S>::new(positions),
+            |found: Mask, at| if found.get() { at } else { u32::MAX },
+        );
+        fold::<u32, S, A, P, <S as Reduce<A, P>>::Output, false>(candidates, kinds::Minimum::of)
+            .cast()
     }
 }
 

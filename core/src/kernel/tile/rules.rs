@@ -33,7 +33,12 @@ pub const fn tile<S: Shape>() -> Verdict {
 /// That a tile of shape `Z` can cover the last axes of a tensor of shape `S`.
 pub const fn window<S: Shape, Z: Shape>() -> Verdict {
     if Z::RANK > S::RANK {
-        return Some(message!("the tile ", Z::OUTLINE, " has more axes than the tensor ", S::OUTLINE));
+        return Some(message!(
+            "the tile ",
+            Z::OUTLINE,
+            " has more axes than the tensor ",
+            S::OUTLINE
+        ));
     }
     tile::<Z>()
 }

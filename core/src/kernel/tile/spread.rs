@@ -110,10 +110,13 @@ impl Along {
     }
 
     pub const fn equals(self, other: Self) -> bool {
-        let is_alike = self.low == other.low && self.middle == other.middle && self.high == other.high;
+        let is_alike =
+            self.low == other.low && self.middle == other.middle && self.high == other.high;
         is_alike
-            && (self.lanes == other.lanes && (self.lanes == 0 || self.first_lane == other.first_lane))
-            && (self.warps == other.warps && (self.warps == 0 || self.first_warp == other.first_warp))
+            && (self.lanes == other.lanes
+                && (self.lanes == 0 || self.first_lane == other.first_lane))
+            && (self.warps == other.warps
+                && (self.warps == 0 || self.first_warp == other.first_warp))
     }
 }
 
@@ -139,7 +142,14 @@ impl Spread {
         let warps = least(all_warps - row_warps, columns - low - lanes);
         let (middle, first_warp) = (columns - low - lanes - warps, LANE_BITS + row_warps);
         Self([
-            Along { lanes: 3, first_lane: 2, middle: 1, warps: row_warps, high: rows - 4 - row_warps, ..base },
+            Along {
+                lanes: 3,
+                first_lane: 2,
+                middle: 1,
+                warps: row_warps,
+                high: rows - 4 - row_warps,
+                ..base
+            },
             Along { low, lanes, middle, warps, first_warp, ..base },
         ])
     }
@@ -195,7 +205,8 @@ impl Spread {
     /// Whether each thread already holds all that it needs when this tile is stretched to `to`.
     pub const fn serves(self, to: Self) -> bool {
         let [rows, columns] = self.0;
-        (rows.bits() == 0 || rows.equals(to.0[0])) && (columns.bits() == 0 || columns.equals(to.0[1]))
+        (rows.bits() == 0 || rows.equals(to.0[0]))
+            && (columns.bits() == 0 || columns.equals(to.0[1]))
     }
 }
 
@@ -212,11 +223,13 @@ mod tests {
     #[test]
     fn each_element_has_one_first_holder() {
         for extents in shapes() {
-            let (spread, mut holders) = (Spread::of(extents), vec![0; (extents[0] * extents[1]) as usize]);
+            let (spread, mut holders) =
+                (Spread::of(extents), vec![0; (extents[0] * extents[1]) as usize]);
             assert_eq!(spread.extents(), extents);
             for thread in (0..THREADS as u32).filter(|thread| thread & spread.idle_bits() == 0) {
                 for slot in 0..spread.slots() {
-                    let ([row, column], [down, right]) = (spread.of_thread(thread), spread.of_slot(slot));
+                    let ([row, column], [down, right]) =
+                        (spread.of_thread(thread), spread.of_slot(slot));
                     assert_eq!((row & down, column & right), (0, 0));
                     holders[((row + down) * extents[1] + column + right) as usize] += 1;
                 }

@@ -20,7 +20,8 @@ impl<T: Copy> Plane<T> {
     /// The last `axes` axes, at `index` on the others. It is empty if that index is out of range.
     #[inline(always)]
     pub fn of<S: Shape, L: Layout>(raw: Raw<S, L, Host>, axes: usize, index: &[usize]) -> Self {
-        let (extents, strides, tensor) = (raw.shape().values(), raw.strides::<T>(), raw.address.as_ptr());
+        let (extents, strides, tensor) =
+            (raw.shape().values(), raw.strides::<T>(), raw.address.as_ptr());
         let (mut first, mut is_inside) = (tensor.cast::<T>(), true);
         each_axis!(axis < S::RANK - axes => {
             first = first.wrapping_byte_offset(strides[axis].wrapping_mul(index[axis] as isize));
@@ -31,7 +32,12 @@ impl<T: Copy> Plane<T> {
             false => (1, 0),
         };
         let ((rows, down), (columns, across)) = (from_back(2), from_back(1));
-        Self { tensor, first, extents: [if is_inside { rows } else { 0 }, columns], strides: [down, across] }
+        Self {
+            tensor,
+            first,
+            extents: [if is_inside { rows } else { 0 }, columns],
+            strides: [down, across],
+        }
     }
 
     #[inline(always)]
@@ -57,7 +63,11 @@ impl<T: Copy> Plane<T> {
             (skipped as u32, left.min(tile - skipped) as u32)
         };
         let ((top, rows), (left, columns)) = (along(0), along(1));
-        Window { plane: Self { first: self.at(origin), ..self }, start: [top, left], len: [rows, columns] }
+        Window {
+            plane: Self { first: self.at(origin), ..self },
+            start: [top, left],
+            len: [rows, columns],
+        }
     }
 }
 

@@ -95,7 +95,8 @@ pub unsafe fn around<T: Number, S: ConstShape, L: Layout>(
     inner(Address(sums.cast()));
 
     let (position, team) = (position(), Team(PhantomData));
-    let number = |[x, y, z]: [usize; 3], [width, height, _]: [usize; 3]| (z * height + y) * width + x;
+    let number =
+        |[x, y, z]: [usize; 3], [width, height, _]: [usize; 3]| (z * height + y) * width + x;
     let (thread, block) =
         (number(position.thread, position.threads), number(position.block, position.blocks));
     let cells = team.shared().add(before * WARPS);

@@ -54,7 +54,7 @@ macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../kernels/", $name)))),*] };
 }
 
-const HEADERS: &[(&str, &str)] = &headers![
+pub(in crate::ops) const HEADERS: &[(&str, &str)] = &headers![
     "access.cuh",
     "compress.cuh",
     "direct.cuh",
@@ -131,8 +131,19 @@ impl Code {
         let code = format!(
             "#include \"folds.cuh\"\n#include \"math.cuh\"\n#include \"random.cuh\"\n{text}#include \"{template}\"\n"
         );
+        // A first use hashes each header, so it gets only those that it includes.
+        let (mut pending, mut headers) = (vec![code.as_str()], Vec::new());
+        while let Some(text) = pending.pop() {
+            for rest in text.split("#include \"").skip(1) {
+                let named = HEADERS.iter().find(|(name, _)| rest.starts_with(name));
+                if let Some(header) = named.filter(|&it| !headers.contains(it)) {
+                    headers.push(*header);
+                    pending.push(header.1);
+                }
+            }
+        }
         let source = Source::new(code).named("tenspan_op.cu");
-        HEADERS.iter().fold(source, |source, &(name, text)| source.header(name, text))
+        headers.into_iter().fold(source, |source, (name, text)| source.header(name, text))
     }
 }
 

@@ -21,6 +21,8 @@ mod tests;
 mod tile;
 
 pub(super) use algorithms::Problem;
+#[cfg(test)]
+pub(super) use launch::HEADERS;
 pub(super) use launch::{Base, Code, Launch, padded};
 use nest::{Nest, Operand};
 use smallvec::SmallVec;

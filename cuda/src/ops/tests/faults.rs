@@ -7,7 +7,7 @@ use super::backend::Backend;
 use super::layouts::*;
 use super::rows::*;
 use crate::emulation::{Edit, scope};
-use crate::ops::plan::Code;
+use crate::ops::plan::HEADERS;
 
 fn assert_caught(fault: Edit, test: fn(Backend), sign: &str) {
     let panic = catch_unwind(|| scope(Some(fault), || test(Backend::Emulation)));
@@ -90,7 +90,7 @@ faults! {
 
 #[test]
 fn each_template_has_a_fault_that_still_fits_it() {
-    for (name, text) in Code::new("access.cuh").source().headers() {
+    for &(name, text) in HEADERS {
         let faults = FAULTS.iter().filter(|fault| fault.header == name);
         let planted: Vec<_> = faults.map(|fault| fault.apply(text)).collect();
         assert!(!planted.is_empty() || !text.contains("\nKERNEL "), "plant a fault in {name}");

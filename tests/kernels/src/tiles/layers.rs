@@ -61,14 +61,16 @@ pub fn attention<const D: usize, const KEYS: usize, const IS_EXACT: bool>(
     for at in (0..first + QUERIES).step_by(KEYS) {
         let mut scores = q.matmul(k.load([head, at, 0]).transpose());
         if at + KEYS > first {
-            let key = block.from_fn(extents![{ QUERIES }, { KEYS }], move |[_, key]| (at + key) as i32);
+            let key =
+                block.from_fn(extents![{ QUERIES }, { KEYS }], move |[_, key]| (at + key) as i32);
             scores = key.less_equal(query).select(scores, f32::NEG_INFINITY);
         }
         let new_top = top.maximum(scores.max(Keep(Last)) * scale);
         let (weights, decay) = match IS_EXACT {
             true => (scores.mul_add(scale, -new_top).exp(), (top - new_top).exp()),
             false => {
-                let (scale, shift) = (scale * core::f32::consts::LOG2_E, new_top * -core::f32::consts::LOG2_E);
+                let (scale, shift) =
+                    (scale * core::f32::consts::LOG2_E, new_top * -core::f32::consts::LOG2_E);
                 (scores.mul_add(scale, shift).exp2_approx(), (top - new_top).exp_approx())
             }
         };

@@ -2,6 +2,5 @@
 
 #![forbid(unsafe_code)]
 
-mod layers;
-
-pub use layers::*;
+pub mod layers;
+pub mod probes;

@@ -5,13 +5,15 @@ mod cpu;
 mod functions;
 #[cfg(feature = "cuda")]
 mod gpu;
-mod loops;
 mod lookups;
+mod loops;
 mod printing;
 #[cfg(feature = "ptx")]
 mod ptx;
 mod reductions;
+mod tiles;
 mod tiny;
+mod totals;
 
 /// Makes a test of each check, for one machine.
 macro_rules! tests {

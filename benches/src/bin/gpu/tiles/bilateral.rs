@@ -5,6 +5,8 @@ use tenspan_cuda::kernel::{Grid, In, Kernel, Out};
 use tenspan_cuda::prelude::*;
 use tenspan_test_kernels::filter::bilateral;
 
+use super::Timed;
+
 const HEIGHT: usize = 2160;
 const WIDTH: usize = 3840;
 const SPATIAL: f32 = 0.025;
@@ -13,8 +15,7 @@ const TONAL: f32 = 0.0005;
 type Frame = shape![_, _];
 type Twin = Kernel<(In<u16, Frame, Pitched>, f32, f32, Out<u16, Frame, Pitched>)>;
 
-/// The seconds that Rust and C++ take, and whether they agree but for rounding.
-pub fn run(gpu: &Gpu) -> Result<(f64, f64, bool)> {
+pub fn run(gpu: &Gpu) -> Result<Timed> {
     let (mut random, shape) = (fastrand::Rng::with_seed(1), (HEIGHT, WIDTH));
     // Noisy depths in millimetres, with a step between squares.
     let depth = |[y, x]: [usize; 2]| 1000 + 300 * ((y / 50 + x / 50) % 3) as u16 + random.u16(..60);
@@ -31,5 +32,6 @@ pub fn run(gpu: &Gpu) -> Result<(f64, f64, bool)> {
         twin.launch_on(grid, (&frame, SPATIAL, TONAL, &mut theirs))
     })?;
     let (ours, theirs) = (ours.download()?, theirs.download()?);
-    Ok((rust, cpp, ours.iter().zip(theirs.iter()).all(|(&a, &b)| a.abs_diff(b) <= 1)))
+    let correct = ours.iter().zip(theirs.iter()).all(|(&a, &b)| a.abs_diff(b) <= 1);
+    Ok(Timed { seconds: rust, peer: Some(cpp), correct })
 }

@@ -14,7 +14,9 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     fn fold<const AXIS: usize, const IS_ORDERED: bool>(&mut self, f: impl Fn(T, T) -> T) {
         let along = Spread::of(Self::EXTENTS).0[AXIS];
         let is_early = |bit: &u32| IS_ORDERED || along.thread_bits(1 << bit) == 0;
-        let bits = (0..along.bits()).filter(is_early).chain((0..along.bits()).filter(|bit| !is_early(bit)));
+        let bits = (0..along.bits())
+            .filter(is_early)
+            .chain((0..along.bits()).filter(|bit| !is_early(bit)));
         let (values, mut joined) = (self.slice_mut(), 0);
         for partner in bits.map(|bit| Self::STEPS[AXIS] << bit) {
             joined |= partner;
@@ -27,13 +29,19 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     }
 
     /// One value for each row.
-    pub fn fold_rows<const IS_ORDERED: bool>(mut self, f: impl Fn(T, T) -> T) -> Values<T, R, Unit> {
+    pub fn fold_rows<const IS_ORDERED: bool>(
+        mut self,
+        f: impl Fn(T, T) -> T,
+    ) -> Values<T, R, Unit> {
         self.fold::<1, IS_ORDERED>(f);
         Values::from_fn(|index| self.at(index))
     }
 
     /// One value for each column.
-    pub fn fold_columns<const IS_ORDERED: bool>(mut self, f: impl Fn(T, T) -> T) -> Values<T, Unit, C> {
+    pub fn fold_columns<const IS_ORDERED: bool>(
+        mut self,
+        f: impl Fn(T, T) -> T,
+    ) -> Values<T, Unit, C> {
         self.fold::<0, IS_ORDERED>(f);
         Values::from_fn(|index| self.at(index))
     }

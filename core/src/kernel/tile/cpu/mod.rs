@@ -31,13 +31,23 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     #[inline(always)]
     fn slice(&self) -> &[T] {
         // SAFETY: nested arrays are their elements, end to end.
-        unsafe { core::slice::from_raw_parts((&raw const self.0).cast(), size_of::<Self>() / size_of::<T>()) }
+        unsafe {
+            core::slice::from_raw_parts(
+                (&raw const self.0).cast(),
+                size_of::<Self>() / size_of::<T>(),
+            )
+        }
     }
 
     #[inline(always)]
     fn slice_mut(&mut self) -> &mut [T] {
         // SAFETY: as for `slice`.
-        unsafe { core::slice::from_raw_parts_mut((&raw mut self.0).cast(), size_of::<Self>() / size_of::<T>()) }
+        unsafe {
+            core::slice::from_raw_parts_mut(
+                (&raw mut self.0).cast(),
+                size_of::<Self>() / size_of::<T>(),
+            )
+        }
     }
 
     #[inline(always)]
@@ -58,7 +68,10 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
 
     #[inline]
     pub fn from_fn(f: impl Fn([u32; 2]) -> T) -> Self {
-        Self::from_slots(#[inline(always)] |slot| f(Self::index(slot)))
+        Self::from_slots(
+            #[inline(always)]
+            |slot| f(Self::index(slot)),
+        )
     }
 
     #[inline(always)]
@@ -85,12 +98,18 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
             same.slice_mut().copy_from_slice(self.slice());
             return same;
         }
-        Values::from_fn(#[inline(always)] |index| self.at(index))
+        Values::from_fn(
+            #[inline(always)]
+            |index| self.at(index),
+        )
     }
 
     #[inline]
     pub fn turned<R2: Dim, C2: Dim>(self) -> Values<T, R2, C2> {
-        Values::from_fn(#[inline(always)] |[row, column]| self.at([column, row]))
+        Values::from_fn(
+            #[inline(always)]
+            |[row, column]| self.at([column, row]),
+        )
     }
 
     pub fn for_each(self, f: impl Fn([u32; 2], T)) {
@@ -102,7 +121,8 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     fn for_each_inside(window: Window<T>, mut f: impl FnMut(usize, *mut T)) {
         let ([top, left], [rows, columns]) = (window.start, window.len);
         for row in top..top + rows {
-            let (first, mut at) = (row as usize * Self::WIDTH + left as usize, window.at([row, left]));
+            let (first, mut at) =
+                (row as usize * Self::WIDTH + left as usize, window.at([row, left]));
             for slot in first..first + columns as usize {
                 f(slot, at);
                 at = at.wrapping_byte_offset(window.plane.strides[1]);
@@ -146,7 +166,12 @@ impl<'k, T: Scalar, R: Dim, C: Dim> Buffers<'k, T, R, C> {
     /// # Safety
     ///
     /// As for [`Values::load`].
-    pub unsafe fn load(&mut self, window: Window<T>, _: bool, _: Window<T>) -> Resident<T, R, C, false> {
+    pub unsafe fn load(
+        &mut self,
+        window: Window<T>,
+        _: bool,
+        _: Window<T>,
+    ) -> Resident<T, R, C, false> {
         // SAFETY: the caller's promise.
         Resident(unsafe { Values::load(window, T::zeroed()) })
     }

@@ -9,7 +9,10 @@ type Depth = Const<256>;
 
 impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     fn widened(&self) -> Values<f32, R, C> {
-        Values::from_slots(#[inline(always)] |slot| self.get(slot).cast())
+        Values::from_slots(
+            #[inline(always)]
+            |slot| self.get(slot).cast(),
+        )
     }
 
     /// Adds `left` times `self` to `sums`.
@@ -18,13 +21,21 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
         let mut product = Values::<f32, M, C>::from_slots(|_| 0.0);
         multiply::<T>(left.slice(), right.slice(), product.slice_mut(), Self::WIDTH)
             .expect("the extents of tiles agree in their types");
-        *sums = Values::from_slots(#[inline(always)] |slot| sums.get(slot) + product.get(slot));
+        *sums = Values::from_slots(
+            #[inline(always)]
+            |slot| sums.get(slot) + product.get(slot),
+        );
     }
 }
 
 /// It is generic only so that a program with no such product does not compile it.
 #[expect(clippy::extra_unused_type_parameters)]
-fn multiply<T>(left: &[f32], right: &[f32], product: &mut [f32], columns: usize) -> crate::Result<()> {
+fn multiply<T>(
+    left: &[f32],
+    right: &[f32],
+    product: &mut [f32],
+    columns: usize,
+) -> crate::Result<()> {
     let (rows, inner) = (product.len() / columns, right.len() / columns);
     let (left, right) = (View::new(left, (rows, inner))?, View::new(right, (inner, columns))?);
     left.matmul_into(right, ViewMut::new(product, (rows, columns))?)
@@ -45,7 +56,10 @@ pub unsafe fn product<T: Scalar, R: Dim, C: Dim, A: Shape, LA: Layout, B: Shape,
         let right = right.window([at, column], Values::<T, Depth, C>::EXTENTS);
         // SAFETY: the caller's promise, and the windows have these tiles' extents.
         let (left, right) = unsafe {
-            (Values::<T, R, Depth>::load(left, T::zeroed()), Values::<T, Depth, C>::load(right, T::zeroed()))
+            (
+                Values::<T, R, Depth>::load(left, T::zeroed()),
+                Values::<T, Depth, C>::load(right, T::zeroed()),
+            )
         };
         right.add_product(left, &mut sums);
     }

@@ -2,7 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::instructions::{Room, load_shared, meet, scratch, shuffle, shuffle_xor, store_shared, thread};
+use super::instructions::{
+    Room, load_shared, meet, scratch, shuffle, shuffle_xor, store_shared, thread,
+};
 use super::slots::{Folded, Of, Slots, Spreading};
 use super::words::{VECTOR, Words};
 use super::{Values, respread};
@@ -29,11 +31,15 @@ impl<X: Spreading, const AXIS: usize> Lines<X, AXIS> {
 /// A reduction along `AXIS`. It keeps a list of partial results, which each step in a thread halves.
 struct Reduction<T, X, const AXIS: usize, const IS_ORDERED: bool>(PhantomData<(T, X)>);
 
-impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Room for Reduction<T, X, AXIS, IS_ORDERED> {
+impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Room
+    for Reduction<T, X, AXIS, IS_ORDERED>
+{
     const BYTES: u32 = (Self::POSTED * Self::SHARERS * Self::WARPS * size_of::<T>()) as u32;
 }
 
-impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Reduction<T, X, AXIS, IS_ORDERED> {
+impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool>
+    Reduction<T, X, AXIS, IS_ORDERED>
+{
     const ALONG: Along = Lines::<X, AXIS>::ALONG;
     const ACROSS: Along = Lines::<X, AXIS>::ACROSS;
     /// How often the list has been halved when it comes to the lanes, and to the warps.
@@ -46,7 +52,10 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Reducti
 
     #[inline(always)]
     fn run(slots: &Slots<T, X>, f: impl Fn(T, T) -> T + Copy) -> Slots<T, Folded<X, AXIS>> {
-        let mut list = Slots::<T, X>::from_fn(#[inline(always)] |at| slots.get(Lines::<X, AXIS>::slot(at)));
+        let mut list = Slots::<T, X>::from_fn(
+            #[inline(always)]
+            |at| slots.get(Lines::<X, AXIS>::slot(at)),
+        );
         macro_rules! halve {
             ($from:expr, $to:expr) => { halve!($from, $to; 0 1 2 3 4 5 6 7) };
             ($from:expr, $to:expr; $($done:literal)*) => {$(
@@ -71,7 +80,10 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Reducti
             Self::join_warps(&mut list, f);
         }
         halve!(Self::HALVED[1], Self::ALONG.slot_bits());
-        Slots::from_fn(#[inline(always)] |at| list.get(at))
+        Slots::from_fn(
+            #[inline(always)]
+            |at| list.get(at),
+        )
     }
 
     /// Each warp posts its results, and each thread combines those of all warps.
@@ -79,9 +91,13 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Reducti
     fn join_warps(list: &mut Slots<T, X>, f: impl Fn(T, T) -> T) {
         let (thread, size) = (thread(), size_of::<T>());
         let (row, first) = ((Self::WARPS * size) as u32, scratch::<Self>());
-        let cells = inlined!(|at: usize| first + ((at * Self::SHARERS) as u32 + Self::ACROSS.rank_of(thread)) * row);
+        let cells =
+            inlined!(|at: usize| first
+                + ((at * Self::SHARERS) as u32 + Self::ACROSS.rank_of(thread)) * row);
         let warp = Self::ALONG.rank_of(thread) >> Self::ALONG.lanes;
-        let is_writer = thread & const { X::SPREAD.idle_bits() | Self::ALONG.thread_bits(!0) % WARP as u32 } == 0;
+        let is_writer = thread
+            & const { X::SPREAD.idle_bits() | Self::ALONG.thread_bits(!0) % WARP as u32 }
+            == 0;
         meet();
         unrolled!(at < Self::POSTED => {
             // SAFETY: the scratch has room for these cells, each of which has one writer.
@@ -110,7 +126,9 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const IS_ORDERED: bool> Reducti
 /// before it whose index has not.
 struct ScanStep<T, X, const AXIS: usize, const BIT: u32>(PhantomData<(T, X)>);
 
-impl<T: Scalar, X: Spreading, const AXIS: usize, const BIT: u32> Room for ScanStep<T, X, AXIS, BIT> {
+impl<T: Scalar, X: Spreading, const AXIS: usize, const BIT: u32> Room
+    for ScanStep<T, X, AXIS, BIT>
+{
     const BYTES: u32 = (X::SLOTS / Self::GROUP * THREADS * size_of::<T>()) as u32;
 }
 
@@ -126,8 +144,10 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const BIT: u32> ScanStep<T, X, 
     #[inline(always)]
     fn run(slots: &mut Slots<T, X>, f: impl Fn(T, T) -> T) {
         let (source, size) = ((thread() | Self::BELOW) & !Self::OWN, size_of::<T>());
-        let slot = inlined!(|group: usize, at: usize| Lines::<X, AXIS>::slot(group * Self::GROUP + at));
-        let cell = inlined!(|group: usize, thread: u32| scratch::<Self>() + ((group * THREADS) as u32 + thread) * size as u32);
+        let slot =
+            inlined!(|group: usize, at: usize| Lines::<X, AXIS>::slot(group * Self::GROUP + at));
+        let cell = inlined!(|group: usize, thread: u32| scratch::<Self>()
+            + ((group * THREADS) as u32 + thread) * size as u32);
         if const { Self::BELOW | Self::OWN >= WARP as u32 } {
             meet();
             unrolled!(group < X::SLOTS / Self::GROUP => {
@@ -162,13 +182,19 @@ impl<T: Scalar, X: Spreading, const AXIS: usize, const BIT: u32> ScanStep<T, X, 
 impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
     /// One value for each row.
     #[inline(always)]
-    pub fn fold_rows<const IS_ORDERED: bool>(self, f: impl Fn(T, T) -> T + Copy) -> Values<T, R, Unit> {
+    pub fn fold_rows<const IS_ORDERED: bool>(
+        self,
+        f: impl Fn(T, T) -> T + Copy,
+    ) -> Values<T, R, Unit> {
         Values(respread(&Reduction::<T, Of<R, C>, 1, IS_ORDERED>::run(&self.0, f)))
     }
 
     /// One value for each column.
     #[inline(always)]
-    pub fn fold_columns<const IS_ORDERED: bool>(self, f: impl Fn(T, T) -> T + Copy) -> Values<T, Unit, C> {
+    pub fn fold_columns<const IS_ORDERED: bool>(
+        self,
+        f: impl Fn(T, T) -> T + Copy,
+    ) -> Values<T, Unit, C> {
         Values(respread(&Reduction::<T, Of<R, C>, 0, IS_ORDERED>::run(&self.0, f)))
     }
 

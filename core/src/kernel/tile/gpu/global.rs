@@ -61,7 +61,8 @@ impl Runs {
         let (most, is_paired) = (VECTOR / size, spread.suits_tensor_cores());
         let (columns, mut trades) = (&mut spread.0[1], 0);
         while is_paired && trades < 2 && columns.middle > 0 && 1 << columns.low < most {
-            (trades, columns.low, columns.middle) = (trades + 1, columns.low + 1, columns.middle - 1);
+            (trades, columns.low, columns.middle) =
+                (trades + 1, columns.low + 1, columns.middle - 1);
         }
         Self { trades, len: if 1 << columns.low < most { 1 << columns.low } else { most }, spread }
     }
@@ -113,12 +114,18 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
         let (runs, size) = (Self::RUNS, size_of::<T>());
         if !window.has_runs_of(runs.len) {
             let own = Of::<R, C>::SPREAD.of_thread(thread());
-            return Self::from_slots(#[inline(always)] |slot| {
-                let from = window.beyond(own, Of::<R, C>::SPREAD.of_slot(slot));
-                let is_inside = window.holds(index::<Of<R, C>>(slot));
-                // SAFETY: the caller's promise.
-                unsafe { instructions::load_anywhere(from, size, is_inside, Words::one(padding)) }.get(0)
-            });
+            return Self::from_slots(
+                #[inline(always)]
+                |slot| {
+                    let from = window.beyond(own, Of::<R, C>::SPREAD.of_slot(slot));
+                    let is_inside = window.holds(index::<Of<R, C>>(slot));
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        instructions::load_anywhere(from, size, is_inside, Words::one(padding))
+                    }
+                    .get(0)
+                },
+            );
         }
         let (mut values, own) = (Self(Slots::from_fn(|_| padding)), runs.own());
         unrolled!(number < Of::<R, C>::SLOTS / Self::RUNS.len => {

@@ -16,11 +16,27 @@ pub fn thread() -> u32 {
     unsafe { nvptx::_thread_idx_x() as u32 % THREADS as u32 }
 }
 
+// LLVM copies assembly into the arms of a closure's branches, but not code that has these in it.
+unsafe extern "unadjusted" {
+    /// Unlike `__syncthreads`, it is right even where a warp arrives in parts.
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    fn block_barrier(number: u32);
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn warp_barrier(lanes: u32);
+}
+
 /// Waits for the block's other threads, and then sees what they wrote.
 #[inline(always)]
 pub fn meet() {
     // SAFETY: the threads are in step.
-    unsafe { nvptx::_syncthreads() }
+    unsafe { block_barrier(0) }
+}
+
+/// Brings the warp together, for the instructions up to the next branch that all lanes must run at once.
+#[inline(always)]
+pub fn converge() {
+    // SAFETY: the threads are in step.
+    unsafe { warp_barrier(u32::MAX) }
 }
 
 macro_rules! shuffles {
@@ -76,7 +92,9 @@ pub fn scratch<R: Room>() -> u32 {
 fn shared_start() -> u32 {
     let address;
     // SAFETY: it only takes the address of the array that is declared above.
-    unsafe { asm!("mov.u32 {}, tenspan_tiles;", out(reg32) address, options(pure, nomem, nostack)) };
+    unsafe {
+        asm!("mov.u32 {}, tenspan_tiles;", out(reg32) address, options(pure, nomem, nostack))
+    };
     address
 }
 
@@ -85,7 +103,9 @@ fn shared_start() -> u32 {
 pub fn shared_end() -> u32 {
     let size: u32;
     // SAFETY: every thread has this register.
-    unsafe { asm!("mov.u32 {}, %dynamic_smem_size;", out(reg32) size, options(pure, nomem, nostack)) };
+    unsafe {
+        asm!("mov.u32 {}, %dynamic_smem_size;", out(reg32) size, options(pure, nomem, nostack))
+    };
     shared_start() + size
 }
 

@@ -45,7 +45,10 @@ fn is_first_holder<X: Spreading>() -> bool {
 #[inline(always)]
 fn respread<T: Scalar, From: Spreading, To: Spreading>(slots: &Slots<T, From>) -> Slots<T, To> {
     if const { From::SPREAD.serves(To::SPREAD) } {
-        Slots::from_fn(#[inline(always)] |slot| slots.get(From::SPREAD.join(To::SPREAD.split(slot))))
+        Slots::from_fn(
+            #[inline(always)]
+            |slot| slots.get(From::SPREAD.join(To::SPREAD.split(slot))),
+        )
     } else {
         SharedTile::<T, Packed<T, From>>::exchange(slots).read()
     }
@@ -59,7 +62,10 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
 
     #[inline(always)]
     pub fn from_fn(f: impl Fn([u32; 2]) -> T) -> Self {
-        Self::from_slots(#[inline(always)] |slot| f(index::<Of<R, C>>(slot)))
+        Self::from_slots(
+            #[inline(always)]
+            |slot| f(index::<Of<R, C>>(slot)),
+        )
     }
 
     #[inline(always)]

@@ -34,7 +34,9 @@ impl<T, X, S, L, const AXIS: usize> Clone for Slice<T, X, S, L, AXIS> {
 
 impl<T, X, S, L, const AXIS: usize> Copy for Slice<T, X, S, L, AXIS> {}
 
-impl<T: Scalar, X: Spreading, S: Shape, L: Layout, const AXIS: usize> Formatted for Slice<T, X, S, L, AXIS> {
+impl<T: Scalar, X: Spreading, S: Shape, L: Layout, const AXIS: usize> Formatted
+    for Slice<T, X, S, L, AXIS>
+{
     const FORMAT: Format = {
         let (size, strides) = (size_of::<T>(), StridesOf::<L, T, S>::OUTLINE);
         let is_packed = [
@@ -79,7 +81,11 @@ pub unsafe fn product<T: Scalar, R: Dim, C: Dim, A: Shape, LA: Layout, B: Shape,
         warpgroup::ask_for_build();
     }
     // SAFETY: the caller's promise.
-    unsafe { stream::<T, R, C, Slice<T, Of<R, C>, A, LA, 0>, Slice<T, Of<R, C>, B, LB, 1>>(planes, origin) }
+    unsafe {
+        stream::<T, R, C, Slice<T, Of<R, C>, A, LA, 0>, Slice<T, Of<R, C>, B, LB, 1>>(
+            planes, origin,
+        )
+    }
 }
 
 /// # Safety
@@ -95,7 +101,9 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
     let stage = inlined!(|number: u32| {
         let address = first + number % stages * Ring::<A, B>::STAGE;
         // SAFETY: the scratch has room for each stage, and the loop below keeps its uses apart.
-        unsafe { (SharedTile::<T, A>::at(address), SharedTile::<T, B>::at(address + Ring::<A, B>::LEFT)) }
+        unsafe {
+            (SharedTile::<T, A>::at(address), SharedTile::<T, B>::at(address + Ring::<A, B>::LEFT))
+        }
     });
     let fetch = inlined!(|number: u32, at: usize| {
         if at < inner {
@@ -111,10 +119,10 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
     });
 
     meet();
-    let mut early = super::shared::hidden(0);
+    let mut early = 0;
     while early < AHEAD as u32 {
         fetch(early, early as usize * depth);
-        early += 1;
+        early = super::shared::hidden(early + 1);
     }
     let (mut sums, mut number, mut at) = (Values::<f32, R, C>::from_slots(|_| 0.0), 0, 0);
     if inner == 0 {

@@ -40,7 +40,12 @@ impl<'k, T: Scalar, R: Dim, C: Dim> Buffers<'k, T, R, C> {
     /// Both windows are those of tiles of this shape, and their elements can be read. The result of
     /// the last call is not used again.
     #[inline(always)]
-    pub unsafe fn load(&mut self, window: Window<T>, is_expected: bool, next: Window<T>) -> Resident<T, R, C, false> {
+    pub unsafe fn load(
+        &mut self,
+        window: Window<T>,
+        is_expected: bool,
+        next: Window<T>,
+    ) -> Resident<T, R, C, false> {
         if !is_expected {
             self.await_own();
             meet();

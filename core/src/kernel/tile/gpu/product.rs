@@ -5,7 +5,7 @@
 use core::arch::asm;
 use core::marker::PhantomData;
 
-use super::instructions::{Room, meet, publish, scratch, thread};
+use super::instructions::{Room, converge, meet, publish, scratch, thread};
 use super::shared::{Formatted, Packed, SharedTile};
 use super::slots::{Folded, Of, Slots, Spreading};
 use super::words::Words;
@@ -20,7 +20,10 @@ pub const STEP: u32 = 16;
 
 /// Whether tensor cores can multiply `T` over so long an inner axis, into this spread.
 pub const fn suits_tensor_cores<T: Scalar>(sums: Spread, inner: u32) -> bool {
-    cfg!(target_feature = "sm_80") && size_of::<T>() == 2 && sums.suits_tensor_cores() && inner >= STEP
+    cfg!(target_feature = "sm_80")
+        && size_of::<T>() == 2
+        && sums.suits_tensor_cores()
+        && inner >= STEP
 }
 
 /// The left operand, as tensor cores take it.
@@ -46,7 +49,12 @@ impl<T: Scalar, A: Spreading> Left<T> for &Slots<T, A> {
     fn fragment<X: Spreading>(&self, group: usize, step: usize) -> [u32; 4] {
         let pair = inlined!(|down: usize, right: usize| {
             let slot = A::SPREAD.join([2 * group + down, 4 * step + 2 * right]);
-            Words::pack(2, #[inline(always)] |at| self.get(slot + at)).0[0]
+            Words::pack(
+                2,
+                #[inline(always)]
+                |at| self.get(slot + at),
+            )
+            .0[0]
         });
         [pair(0, 0), pair(1, 0), pair(0, 1), pair(1, 1)]
     }
@@ -70,7 +78,10 @@ impl<T: Scalar, F: Formatted> Left<T> for SharedTile<T, F> {
     #[inline(always)]
     fn descriptor<X: Spreading>(&self, group: usize, step: usize) -> warpgroup::Descriptor {
         let rows = X::SPREAD.0[0];
-        self.describe(rows.of_thread(warpgroup::first_thread()), [rows.of_slot(2 * group), step as u32 * STEP])
+        self.describe(
+            rows.of_thread(warpgroup::first_thread()),
+            [rows.of_slot(2 * group), step as u32 * STEP],
+        )
     }
 }
 
@@ -107,8 +118,13 @@ pub fn quad<X: Spreading>(group: usize, block: usize, at: usize) -> usize {
 
 /// Adds the product to `sums` with `mma.sync`, for which each warp loads its own operands.
 #[inline(always)]
-fn by_warps<T: Scalar, X: Spreading, B: Formatted>(left: impl Left<T>, right: SharedTile<T, B>, sums: &mut Slots<f32, X>) {
+fn by_warps<T: Scalar, X: Spreading, B: Formatted>(
+    left: impl Left<T>,
+    right: SharedTile<T, B>,
+    sums: &mut Slots<f32, X>,
+) {
     let first_column = X::SPREAD.0[1].of_thread(thread() & !31);
+    converge();
     unrolled!(step < B::FORMAT.extents[1] / STEP => unrolled!(group < X::SPREAD.0[0].slots() / 2 => {
         let [a, b, c, d] = left.fragment::<X>(group, step);
         unrolled!(pair < X::SPREAD.0[1].slots().div_ceil(4) => {
@@ -142,19 +158,21 @@ fn by_threads<T: Scalar, X: Spreading, A: Formatted, B: Formatted>(
     right: SharedTile<T, B>,
     sums: &mut Slots<f32, X>,
 ) {
-    let mut inner = super::shared::hidden(0);
+    let mut inner = 0;
     while inner < B::FORMAT.extents[1] {
-        let of_rows = Slots::<f32, Folded<X, 1>>::from_fn(#[inline(always)] |slot| {
-            left.get([index::<Folded<X, 1>>(slot)[0], inner]).cast()
-        });
-        let of_columns = Slots::<f32, Folded<X, 0>>::from_fn(#[inline(always)] |slot| {
-            right.get([index::<Folded<X, 0>>(slot)[1], inner]).cast()
-        });
+        let of_rows = Slots::<f32, Folded<X, 1>>::from_fn(
+            #[inline(always)]
+            |slot| left.get([index::<Folded<X, 1>>(slot)[0], inner]).cast(),
+        );
+        let of_columns = Slots::<f32, Folded<X, 0>>::from_fn(
+            #[inline(always)]
+            |slot| right.get([index::<Folded<X, 0>>(slot)[1], inner]).cast(),
+        );
         unrolled!(slot < X::SLOTS => {
             let [row, column] = X::SPREAD.split(slot);
             sums.set(slot, core::f32::math::mul_add(of_rows.get(row), of_columns.get(column), sums.get(slot)));
         });
-        inner += 1;
+        inner = super::shared::hidden(inner + 1);
     }
 }
 
@@ -165,7 +183,8 @@ fn start_on_tensor_cores<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(
     right: SharedTile<T, B>,
     sums: &mut Slots<f32, X>,
 ) -> bool {
-    if const { A::SUITS_WARPGROUPS && warpgroup::can_read(B::FORMAT) && warpgroup::can_fill(X::SPREAD) } {
+    if const { A::SUITS_WARPGROUPS && warpgroup::can_read(B::FORMAT) && warpgroup::can_fill(X::SPREAD) }
+    {
         if const { warpgroup::EXISTS } {
             warpgroup::start(left, right, sums);
             return true;
@@ -202,7 +221,11 @@ impl<T: Scalar, A: Spreading, X: Spreading, B: Room> Staging<T, A, X, B> {
 
     /// Adds the product to `sums`. `right` gets the scratch's address, and may write there.
     #[inline(always)]
-    fn multiply<F: Formatted>(left: &Slots<T, A>, right: impl FnOnce(u32) -> SharedTile<T, F>, sums: &mut Slots<f32, X>) {
+    fn multiply<F: Formatted>(
+        left: &Slots<T, A>,
+        right: impl FnOnce(u32) -> SharedTile<T, F>,
+        sums: &mut Slots<f32, X>,
+    ) {
         if const { Self::BYTES > 0 } {
             meet();
         }
@@ -230,7 +253,8 @@ impl<T: Scalar, A: Spreading, X: Spreading, B: Room> Staging<T, A, X, B> {
 }
 
 impl<T: Scalar, A: Spreading, X: Spreading, B: Room> Room for Staging<T, A, X, B> {
-    const BYTES: u32 = Self::LEFT + if Self::STAYS_IN_REGISTERS { 0 } else { Packed::<T, A>::BYTES };
+    const BYTES: u32 =
+        Self::LEFT + if Self::STAYS_IN_REGISTERS { 0 } else { Packed::<T, A>::BYTES };
 }
 
 struct Nothing;
@@ -242,7 +266,11 @@ impl Room for Nothing {
 impl<T: Scalar, F: Formatted> SharedTile<T, F> {
     /// Adds `left` times `self`, which is not in the scratch memory, to `sums`.
     #[inline(always)]
-    pub fn add_product<M: Dim, K: Dim, N: Dim>(self, left: Values<T, M, K>, sums: &mut Values<f32, M, N>) {
+    pub fn add_product<M: Dim, K: Dim, N: Dim>(
+        self,
+        left: Values<T, M, K>,
+        sums: &mut Values<f32, M, N>,
+    ) {
         Staging::<T, Of<M, K>, Of<M, N>, Nothing>::multiply(&left.0, |_| self, &mut sums.0);
     }
 }
@@ -257,6 +285,10 @@ impl<T: Scalar, R: Dim, C: Dim> Values<T, R, C> {
             right.write(&self.0);
             right
         });
-        Staging::<T, Of<M, K>, Of<M, C>, Packed<T, Of<R, C>>>::multiply(&left.0, right, &mut sums.0);
+        Staging::<T, Of<M, K>, Of<M, C>, Packed<T, Of<R, C>>>::multiply(
+            &left.0,
+            right,
+            &mut sums.0,
+        );
     }
 }

@@ -3,9 +3,9 @@
 use core::marker::PhantomData;
 
 use super::instructions::{self, HAS_ASYNC_COPIES, Room, meet, scratch, thread};
+use super::is_first_holder;
 use super::slots::{Slots, Spreading};
 use super::words::{VECTOR, Words};
-use super::is_first_holder;
 use crate::Scalar;
 use crate::kernel::tile::window::Window;
 use crate::kernel::unroll::unrolled;
@@ -72,7 +72,8 @@ impl<F: Formatted> Room for F {
 pub struct Packed<T, X>(PhantomData<(T, X)>);
 
 impl<T: Scalar, X: Spreading> Formatted for Packed<T, X> {
-    const FORMAT: Format = Format { extents: X::SPREAD.extents(), size: size_of::<T>() as u32, is_turned: false };
+    const FORMAT: Format =
+        Format { extents: X::SPREAD.extents(), size: size_of::<T>() as u32, is_turned: false };
 }
 
 /// The same bytes as the transposed matrix.
@@ -134,7 +135,13 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
     const fn run<X: Spreading>() -> usize {
         let (run, most) = (1 << X::SPREAD.0[1].low, VECTOR / size_of::<T>());
         let is_along_lines = !F::FORMAT.is_turned && F::FORMAT.extents[1] > 1;
-        if !is_along_lines { 1 } else if run < most { run } else { most }
+        if !is_along_lines {
+            1
+        } else if run < most {
+            run
+        } else {
+            most
+        }
     }
 
     /// # Safety
@@ -155,12 +162,18 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
     #[inline(always)]
     pub fn read<X: Spreading>(self) -> Slots<T, X> {
         let (run, own) = (const { Self::run::<X>() }, X::SPREAD.of_thread(thread()));
-        Slots::from_fn(#[inline(always)] |slot| {
-            // The slots of a run make the same load, which the compiler merges.
-            let from = self.locate(own, X::SPREAD.of_slot(slot - slot % run));
-            // SAFETY: the invariant, and a run is aligned and lies inside one vector.
-            unsafe { instructions::load_shared(from, run * size_of::<T>(), true, Words([0; 4])) }.get(slot % run)
-        })
+        Slots::from_fn(
+            #[inline(always)]
+            |slot| {
+                // The slots of a run make the same load, which the compiler merges.
+                let from = self.locate(own, X::SPREAD.of_slot(slot - slot % run));
+                // SAFETY: the invariant, and a run is aligned and lies inside one vector.
+                unsafe {
+                    instructions::load_shared(from, run * size_of::<T>(), true, Words([0; 4]))
+                }
+                .get(slot % run)
+            },
+        )
     }
 
     #[inline(always)]
@@ -179,8 +192,10 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
     #[inline(always)]
     pub unsafe fn fetch(self, window: Window<T>) {
         let window = if F::FORMAT.is_turned { window.transposed() } else { window };
-        let (format, length) = (F::FORMAT, const { F::FORMAT.line_bytes() / size_of::<T>() as u32 });
-        let place = crate::kernel::unroll::inlined!(|number: u32| [number / length, number % length]);
+        let (format, length) =
+            (F::FORMAT, const { F::FORMAT.line_bytes() / size_of::<T>() as u32 });
+        let place =
+            crate::kernel::unroll::inlined!(|number: u32| [number / length, number % length]);
         if const { HAS_ASYNC_COPIES && F::FORMAT.line_bytes() >= VECTOR as u32 }
             && window.starts_vectors(VECTOR)
             && window.start[1] == 0
@@ -201,21 +216,39 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
             }
             return;
         }
-        // The compiler cannot see the first number, and so leaves this rare loop small.
-        let mut number = hidden(thread());
-        while number < const { F::FORMAT.extents[0] * F::FORMAT.extents[1] } {
-            let (index, size) = (place(number), size_of::<T>());
-            // SAFETY: the caller's promise, and each element has one thread.
+        let (size, count) = (size_of::<T>(), const { F::FORMAT.extents[0] * F::FORMAT.extents[1] });
+        let run = (VECTOR / size).min(length as usize);
+        let mut number = thread() * run as u32;
+        while number < count {
+            let first = place(number);
+            let words = Words::pack(
+                run,
+                #[inline(always)]
+                |at| {
+                    let (from, is_inside) = (
+                        window.beyond(first, [0, at as u32]),
+                        window.holds([first[0], first[1] + at as u32]),
+                    );
+                    // SAFETY: the caller's promise.
+                    unsafe { instructions::load_anywhere(from, size, is_inside, Words([0; 4])) }
+                        .get::<T>(0)
+                },
+            );
+            // SAFETY: the caller's promise. A run is aligned, and has one thread.
             unsafe {
-                let words = instructions::load_anywhere(window.at(index).cast(), size, window.holds(index), Words([0; 4]));
-                instructions::store_shared(self.address + format.offset(format.stored(index)), size, true, words);
-            }
-            number += THREADS as u32;
+                instructions::store_shared(
+                    self.address + format.offset(format.stored(first)),
+                    run * size,
+                    true,
+                    words,
+                )
+            };
+            number = hidden(number + (THREADS * run) as u32);
         }
     }
 }
 
-/// The same number.
+/// The same number, which the compiler then does not know. It keeps a loop from being unrolled.
 #[inline(always)]
 pub fn hidden(mut number: u32) -> u32 {
     // SAFETY: it is a comment.

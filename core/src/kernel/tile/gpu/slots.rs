@@ -11,7 +11,8 @@ use crate::kernel::unroll::unrolled;
 pub trait Spreading: Copy {
     const SPREAD: Spread;
     /// Held to the limit, so that the rules give the only error for a tile that is beyond it.
-    const SLOTS: usize = if Self::SPREAD.slots() < MAX_SLOTS { Self::SPREAD.slots() } else { MAX_SLOTS };
+    const SLOTS: usize =
+        if Self::SPREAD.slots() < MAX_SLOTS { Self::SPREAD.slots() } else { MAX_SLOTS };
 }
 
 /// That of a tile with these extents.

@@ -2,7 +2,7 @@
 
 use core::arch::asm;
 
-use super::instructions::thread;
+use super::instructions::{converge, thread};
 use super::product::{Left, STEP, quad};
 use super::shared::{Format, Formatted, PANEL, SharedTile};
 use super::slots::{Slots, Spreading};
@@ -49,9 +49,12 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
     pub fn describe(self, down: u32, first: [u32; 2]) -> Descriptor {
         const SWIZZLED_BY_128: u64 = 1 << 62;
         // Each field counts vectors. The step between panels is unused unless the operand is turned.
-        let start = (self.address + F::FORMAT.offset([down, 0])) % (1 << 18) / 16 + F::FORMAT.offset(first) / 16;
+        let start = (self.address + F::FORMAT.offset([down, 0])) % (1 << 18) / 16
+            + F::FORMAT.offset(first) / 16;
         let panels = if F::FORMAT.is_turned { F::FORMAT.extents[1] * PANEL / 16 } else { 1 };
-        Descriptor(u64::from(start + (panels << 16)) | u64::from(8 * PANEL / 16) << 32 | SWIZZLED_BY_128)
+        Descriptor(
+            u64::from(start + (panels << 16)) | u64::from(8 * PANEL / 16) << 32 | SWIZZLED_BY_128,
+        )
     }
 }
 
@@ -92,10 +95,15 @@ macro_rules! multiply {
 /// Starts to add the product to `sums`, which nothing but `start` may use until `finish`. Neither operand
 /// may change until then, or until `await_all_but_last` after the next `start`.
 #[inline(always)]
-pub fn start<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(left: A, right: SharedTile<T, B>, sums: &mut Slots<f32, X>) {
+pub fn start<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(
+    left: A,
+    right: SharedTile<T, B>,
+    sums: &mut Slots<f32, X>,
+) {
     let first_column = X::SPREAD.0[1].of_thread(first_thread());
     // Registers that the instructions read must be written before the fence.
-    let mut fragments = [const { core::mem::MaybeUninit::<[u32; 4]>::uninit() }; crate::kernel::tile::spread::MAX_SLOTS / 8];
+    let mut fragments = [const { core::mem::MaybeUninit::<[u32; 4]>::uninit() };
+        crate::kernel::tile::spread::MAX_SLOTS / 8];
     let steps = const { (B::FORMAT.extents[1] / STEP) as usize };
     if const { A::IS_TURNED.is_none() } {
         unrolled!(at < X::SPREAD.0[0].slots() / 2 * (B::FORMAT.extents[1] / STEP) as usize => {
@@ -106,6 +114,7 @@ pub fn start<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(left: A, right: 
         });
         unrolled!(slot < X::SLOTS => pin(sums, slot));
     }
+    converge();
     // SAFETY: the threads are in step.
     unsafe { asm!("wgmma.fence.sync.aligned;", options(nostack)) };
     unrolled!(step < B::FORMAT.extents[1] / STEP => unrolled!(group < X::SPREAD.0[0].slots() / 2 => {
@@ -146,6 +155,7 @@ pub fn start<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(left: A, right: 
 
 #[inline(always)]
 pub fn await_all_but_last() {
+    converge();
     // SAFETY: the threads are in step, and it only waits.
     unsafe { asm!("wgmma.wait_group.sync.aligned 1;", options(nostack)) };
 }
@@ -153,6 +163,7 @@ pub fn await_all_but_last() {
 /// Waits for all products that were started.
 #[inline(always)]
 pub fn finish<X: Spreading>(sums: &mut Slots<f32, X>) {
+    converge();
     // SAFETY: the threads are in step, and it only waits.
     unsafe { asm!("wgmma.wait_group.sync.aligned 0;", options(nostack)) };
     unrolled!(slot < X::SLOTS => pin(sums, slot));

@@ -16,7 +16,8 @@ impl Words {
     /// The first `count` values of `f`.
     #[inline(always)]
     pub fn pack<T: Scalar>(count: usize, f: impl Fn(usize) -> T) -> Self {
-        let bits = crate::kernel::unroll::inlined!(|at| if at < count { bits_of(f(at)) } else { 0 });
+        let bits =
+            crate::kernel::unroll::inlined!(|at| if at < count { bits_of(f(at)) } else { 0 });
         let word = crate::kernel::unroll::inlined!(|word: usize| {
             if const { size_of::<T>() == 1 } {
                 let at = 4 * word;
@@ -37,7 +38,11 @@ impl Words {
 
     #[inline(always)]
     pub fn one<T: Scalar>(value: T) -> Self {
-        Self::pack(1, #[inline(always)] |_| value)
+        Self::pack(
+            1,
+            #[inline(always)]
+            |_| value,
+        )
     }
 
     #[inline(always)]
