@@ -17,6 +17,9 @@ pub trait Whole: Scalar + PrimInt + WrappingAdd + WrappingSub + WrappingMul + Wr
 ///
 /// The bounds on the expression methods keep a function from a class that it has no body for.
 pub trait Body {
+    /// Whether the sign of a NaN counts, which a GPU drops when it widens an `f16`.
+    const READS_SIGNS: bool = false;
+
     /// Half floats are computed in `f32` and rounded once.
     fn float<T: Real>(_: T, _: T) -> T {
         unreachable!("not a function of floats")
@@ -155,6 +158,18 @@ macro_rules! full_float {
     };
 }
 
+/// A narrow float as an argument of a body.
+macro_rules! widened {
+    ($value:ident for $B:ident) => {
+        if cfg!(target_arch = "nvptx64") && $B::READS_SIGNS {
+            let sign = u32::from($value.to_bits()) << (32 - 8 * size_of::<Self>());
+            $value.widen().copysign(f32::from_bits(sign))
+        } else {
+            $value.widen()
+        }
+    };
+}
+
 macro_rules! half_float {
     ($variant:ident, $ty:ty, $accumulator:ty) => {
         impl sealed::Sealed for $ty {}
@@ -164,12 +179,12 @@ macro_rules! half_float {
 
             #[inline(always)]
             fn run_body<B: Body>(a: Self, b: Self) -> Self {
-                Self::nearest(B::float(a.widen(), b.widen()))
+                Self::nearest(B::float(widened!(a for B), widened!(b for B)))
             }
 
             #[inline(always)]
             fn test_body<B: Body>(a: Self, b: Self) -> Mask {
-                f32::test_body::<B>(a.widen(), b.widen())
+                f32::test_body::<B>(widened!(a for B), widened!(b for B))
             }
 
             #[inline(always)]

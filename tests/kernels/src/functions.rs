@@ -8,10 +8,20 @@ use tenspan::{f16, kernel, shape};
 
 macro_rules! table {
     ($($name:ident $T:ty),*) => {$(
-        /// Applies the function in row `row` to `a` and `b`. An `f64` holds a count too.
+        /// Applies the function in row `row` to `a` and `b`, for which `wide` stands in: it can
+        /// hold a count too.
         #[kernel]
-        pub fn $name(row: u32, b: Item<f64, shape![_]>, mut a: Slot<$T, shape![_]>) {
-            *a = Function::ALL[row as usize].of(*a, *b);
+        pub fn $name(
+            row: u32,
+            wide: Item<f64, shape![_]>,
+            b: Item<$T, shape![_]>,
+            mut a: Slot<$T, shape![_]>,
+        ) {
+            *a = match Function::ALL[row as usize] {
+                // A conversion on a GPU drops the sign of a NaN.
+                Function::Copysign => Math::copysign(*a, *b),
+                function => function.of(*a, *wide),
+            };
         }
     )*};
 }

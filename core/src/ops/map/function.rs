@@ -158,7 +158,7 @@ macro_rules! kind {
         kind!($name $Kind $arguments $test $Bound $formula { float: $host, $cuda; integer: $host, $cuda; });
     };
     ($name:ident $Kind:ident $arguments:tt $test:tt $Bound:ident [$($formula:literal)?] {
-        $(float: $float:expr, $float_cuda:literal $(, ulps $ulps:literal $(of $scale:literal)?)?;)?
+        $(float: $float:expr, $float_cuda:literal $(, ulps $ulps:literal $(of $scale:literal)?)? $(, reads_signs $signs:literal)?;)?
         $(stored: $stored:expr, $stored_cuda:literal $(, ulps $stored_ulps:literal)?;)?
         $(integer: $integer:expr, $integer_cuda:literal;)?
     }) => {
@@ -184,6 +184,7 @@ macro_rules! kind {
         }
 
         impl Body for $Kind {
+            $($(const READS_SIGNS: bool = $signs;)?)?
             $(body!(float: Real, $arguments $test $float);)?
             $(body!(integer: Whole, $arguments $test $integer);)?
         }

@@ -11,6 +11,7 @@
 //!
 //! `ulps` is the most that a float result is off, in last places of `T`; with none it is the exact
 //! result, rounded. After `of` comes a formula whose last place counts where it is the greater.
+//! `reads_signs` marks a float body for which the sign of a NaN counts.
 
 /// Gives all rows to a macro.
 macro_rules! function_rows {
@@ -67,7 +68,9 @@ macro_rules! function_rows {
                     "a > 0 ? 1 : a == 0 ? 0 : -1";
             }
             /// The size of each value with the sign of `other`.
-            copysign Copysign(a, b): Float { float: a.copysign(b), "has_sign(stored_b) ? -fabs(a) : fabs(a)"; }
+            copysign Copysign(a, b): Float {
+                float: a.copysign(b), "has_sign(stored_b) ? -fabs(a) : fabs(a)", reads_signs true;
+            }
             /// The next value of the type in the direction of `other`, or `other` if they are equal.
             next_after NextAfter(a, b): Float {
                 stored: next_after(a, b.cast()), "widen(next_after(stored_a, stored_b))";
@@ -189,11 +192,11 @@ macro_rules! function_rows {
             is_finite IsFinite(a) -> Mask: Float { float: a.is_finite(), "isfinite(a)"; }
             /// Whether the sign bit is set, as it is in `-0.0`.
             is_sign_negative IsSignNegative(a) -> Mask: Float {
-                float: a.is_sign_negative(), "has_sign(stored_a)";
+                float: a.is_sign_negative(), "has_sign(stored_a)", reads_signs true;
             }
             /// Whether the sign bit is clear, as it is in `0.0`.
             is_sign_positive IsSignPositive(a) -> Mask: Float {
-                float: a.is_sign_positive(), "!has_sign(stored_a)";
+                float: a.is_sign_positive(), "!has_sign(stored_a)", reads_signs true;
             }
 
             /// The smaller of each pair. NaN wins, and `-0.0` is less than `0.0`.

@@ -9,9 +9,9 @@ use tenspan::prelude::*;
 use tenspan_exact::{Arguments, Worst, assert_all_hold};
 use tenspan_test_kernels::functions::*;
 
-type Line = shape![_];
+type Input<'a, T, M> = View<'a, T, shape![_], RowMajor, M>;
 type Table<T, M> =
-    fn(u32, View<f64, Line, RowMajor, M>, ViewMut<T, Line, RowMajor, M>) -> Result<()>;
+    fn(u32, Input<f64, M>, Input<T, M>, ViewMut<T, shape![_], RowMajor, M>) -> Result<()>;
 
 /// The worst result of each function of `T`.
 fn walk<T: Scalar, M: Launch + Space>(
@@ -21,21 +21,22 @@ fn walk<T: Scalar, M: Launch + Space>(
     let arguments = Arguments::<T>::default();
     let shape = (arguments.a.len(),);
     let a = Tensor::from_fn(shape, |[at]| arguments.a[at])?;
-    let b = on.upload(&Tensor::from_fn(shape, |[at]| arguments.b[at].cast::<f64>())?)?;
+    let b = on.upload(&Tensor::from_fn(shape, |[at]| arguments.b[at])?)?;
+    let wide = on.upload(&Tensor::from_fn(shape, |[at]| arguments.b[at].cast::<f64>())?)?;
     let counts = on.upload(&Tensor::from_fn(shape, |[at]| f64::from(arguments.counts[at]))?)?;
     let worst = |function: Function| {
-        let (mut values, b) =
-            (on.upload(&a)?, if function.row().takes_count { &counts } else { &b });
-        table(function as u32, b.view(), values.view_mut())?;
+        let wide = if function.row().takes_count { &counts } else { &wide };
+        let mut values = on.upload(&a)?;
+        table(function as u32, wide.view(), b.view(), values.view_mut())?;
         Ok(arguments.worst(function, &values.to_host()?.into_vec()))
     };
     Arguments::<T>::functions().map(worst).collect()
 }
 
 fn the_table_holds<M: Launch + Space>(on: &impl Machine<M>) -> Result<()> {
-    let half = walk(on, |row, b, a| table_f16::launch(row, b, a))?;
-    let single = walk(on, |row, b, a| table_f32::launch(row, b, a))?;
-    let double = walk(on, |row, b, a| table_f64::launch(row, b, a))?;
+    let half = walk(on, |row, wide, b, a| table_f16::launch(row, wide, b, a))?;
+    let single = walk(on, |row, wide, b, a| table_f32::launch(row, wide, b, a))?;
+    let double = walk(on, |row, wide, b, a| table_f64::launch(row, wide, b, a))?;
     assert_all_hold([half, single, double].into_iter().flatten());
     Ok(())
 }
