@@ -71,7 +71,7 @@ pub fn checked(value: Item<f64, shape![_]>, mut out: Slot<f16, shape![_]>) {
     *out = f16::of(*value);
 }
 
-/// Applies each function of [`Math`].
+/// Applies the functions of [`Math`] that `std` has too.
 #[kernel]
 pub fn math(x: Item<f32, shape![_]>, mut out: Slot<[f32; 13], shape![_]>) {
     let x = *x;
