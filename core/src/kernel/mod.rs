@@ -65,7 +65,7 @@ pub use math::Math;
 #[cfg(target_arch = "nvptx64")]
 use nvptx as target;
 pub use parameter::Parameter;
-pub use print::{print_line, println};
+pub use print::print_line;
 pub use reduce::Numbers;
 pub use shared::{DynShared, Shared};
 pub use slot::{Item, Own, Row, Slot};

@@ -7,19 +7,19 @@ const LIMIT: usize = 512;
 /// What a longer line ends with.
 const CUT: &str = "...";
 
-/// Prints a line from a kernel, with the syntax of `std`'s macro.
+/// Prints a line from a kernel, with the syntax of `println!`.
 ///
 /// Lines of different threads do not mix. A line of more than 512 bytes is cut and ends in `...`,
 /// and a NUL is printed as `\0`. A GPU's lines appear when the host next waits for it. On the CPU
 /// this needs the feature `std`, and prints nothing without it.
 ///
 /// ```
-/// use tenspan::kernel::{Item, println};
+/// use tenspan::kernel::{Item, print_line};
 /// use tenspan::{Tensor, kernel, shape};
 ///
 /// #[kernel]
 /// fn show(value: Item<f32, shape![2]>) {
-///     println!("{:?} is {:.1}%", value.index(), *value);
+///     print_line!("{:?} is {:.1}%", value.index(), *value);
 /// }
 ///
 /// show::launch(Tensor::vector([12.5, 87.5]).view())?;
@@ -27,18 +27,19 @@ const CUT: &str = "...";
 /// ```
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __println {
+macro_rules! __print_line {
     () => {
-        $crate::__println!("")
+        $crate::__print_line!("")
     };
     ($($argument:tt)*) => {
         $crate::kernel::print_line(::core::format_args!($($argument)*))
     };
 }
+// Under the name `println`, it would make that of `std` ambiguous after `use tenspan::kernel::*`.
 #[doc(inline)]
-pub use __println as println;
+pub use __print_line as print_line;
 
-/// What `println!` calls.
+/// What `print_line!` calls.
 #[doc(hidden)]
 #[inline(never)]
 pub fn print_line(arguments: fmt::Arguments<'_>) {
