@@ -45,6 +45,11 @@ def normal_tail(a: Decimal) -> Decimal:
     return erfc(a / Decimal(2).sqrt()) / 2
 
 
+def atan_ratio(x: Decimal) -> Decimal:
+    """`atan(t) / t` at `x = t²`, by Euler's series, which converges at 1 too."""
+    return series(1 / (1 + x), lambda n: x / (1 + x) * n / (n + ONE / 2))
+
+
 def rounded(value: Decimal, dtype: str) -> Decimal:
     code = {"f32": "f", "f64": "d"}[dtype]
     return Decimal(struct.unpack(code, struct.pack(code, float(value)))[0])
@@ -182,9 +187,7 @@ HOST = [
     Target(
         "atan_rest",
         "`(atan(t) - t) / t³` at `x = t²`, for `|t|` up to 1.",
-        # Euler's series, which converges at 1 too.
-        lambda x: (series(1 / (1 + x), lambda n: x / (1 + x) * n / (n + ONE / 2)) - 1)
-        / x,
+        lambda x: (atan_ratio(x) - 1) / x,
         lambda x, _: 2 * x,
         0,
         {"f32": 1, "f64": 1},
