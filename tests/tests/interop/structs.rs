@@ -117,6 +117,22 @@ fn a_tensor_that_does_not_fit_is_named() -> Result<()> {
 }
 
 #[test]
+fn floats_are_cast_on_request() -> Result<()> {
+    let (weight, steps) = (Tensor::matrix([[0.1f32, 1e6]]), Tensor::vector([3i32]));
+    let mut file = Vec::new();
+    Writer::new().tensor("weight", &weight).tensor("steps", &steps).write(&mut file)?;
+    let reader = Reader::from_bytes(&file)?.casting_floats();
+
+    let half: Linear<f16, 1, 2> = reader.load_subset(&Host, "")?;
+    assert_eq!(half.weight.as_slice(), [f16::from_f32(0.1), f16::INFINITY]);
+    assert_eq!(reader.load::<f32, shape![1, 2]>("weight")?, weight);
+    fails(reader.load::<f16, shape![2, 1]>("weight"), "expected f16 [2, 1], found f32 [1, 2]");
+    fails(reader.load::<i32, shape![1, 2]>("weight"), "expected i32 [1, 2], found f32 [1, 2]");
+    fails(reader.load::<f32, shape![1]>("steps"), "expected f32 [1], found i32 [1]");
+    Ok(())
+}
+
+#[test]
 fn nothing_is_dropped_in_silence() -> Result<()> {
     let (weight, bias) = (Tensor::<f32, _>::zeros(extents![2, 3])?, Tensor::vector([1f32; 3]));
     let file = |names: [&str; 2]| -> Result<_> {

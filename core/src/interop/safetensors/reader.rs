@@ -31,6 +31,8 @@ pub struct Reader<'a> {
     metadata: BTreeMap<String, String>,
     /// For messages.
     path: Option<String>,
+    /// A pointer, so that only a program that asks for casts compiles them.
+    cast: Option<fn(&DynTensor, DType) -> Result<DynTensor>>,
 }
 
 /// How an open file's tensors are reached.
@@ -90,7 +92,7 @@ impl<'a> Reader<'a> {
     fn single(shard: Shard<'a>, header: &Metadata) -> Self {
         let tensors = header.tensors().into_iter().map(|(name, info)| (name, (0, info.clone())));
         let (metadata, path) = (text_of(header).collect(), shard.path.clone());
-        Self { shards: vec![shard], tensors: tensors.collect(), metadata, path }
+        Self { shards: vec![shard], tensors: tensors.collect(), metadata, path, cast: None }
     }
 
     fn sharded(op: &'static str, path: &Path, index: Index, access: Access<'a>) -> Result<Self> {
@@ -113,7 +115,15 @@ impl<'a> Reader<'a> {
         }
         metadata.extend(index.metadata);
         let path = Some(path.display().to_string());
-        Ok(Self { shards, tensors: tensors.into_iter().collect(), metadata, path })
+        Ok(Self { shards, tensors: tensors.into_iter().collect(), metadata, path, cast: None })
+    }
+
+    /// Lets [`load`](Self::load) and the loads of structs read any float type as any other, rounded
+    /// as by `cast`. So a model that was saved in `f32` loads as `f16`.
+    #[inline]
+    #[must_use]
+    pub fn casting_floats(self) -> Self {
+        Self { cast: Some(|tensor, dtype| tensor.view().cast(dtype)), ..self }
     }
 
     /// The names of the tensors, sorted.
@@ -151,7 +161,14 @@ impl<'a> Reader<'a> {
     /// If no tensor has this name, it has another element type or shape, or reading fails.
     pub fn load<T: Element, S: Shape>(&self, name: &str) -> Result<Tensor<T, S>> {
         self.with("safetensors::load", name, |op, shard, info| {
-            filled(shape_of::<T, S>(op, info)?, |bytes| shard.read(op, info, bytes))
+            let is_other_float = |it: DType| it.is_float() && T::DTYPE.is_float() && it != T::DTYPE;
+            match (self.cast, dtype_of(op, info)) {
+                (Some(cast), Ok(stored)) if is_other_float(stored) => {
+                    fit::<T, S>(op, |_| true, spell(stored), &info.shape)?;
+                    Ok(cast(&read(op, shard, info)?, T::DTYPE)?.into_typed()?)
+                }
+                _ => filled(shape_of::<T, S>(op, info)?, |bytes| shard.read(op, info, bytes)),
+            }
         })
     }
 
@@ -162,9 +179,7 @@ impl<'a> Reader<'a> {
     /// As for [`dtype`](Self::dtype), and if the rank is above 8 or reading fails.
     pub fn load_dyn(&self, name: &str) -> Result<DynTensor> {
         self.with("safetensors::load_dyn", name, |op, shard, info| {
-            let mut tensor = DynTensor::zeros(dtype_of(op, info)?, &info.shape)?;
-            shard.read(op, info, tensor.as_bytes_mut()?)?;
-            Ok(tensor.with_name(name))
+            Ok(read(op, shard, info)?.with_name(name))
         })
     }
 
@@ -228,6 +243,12 @@ fn shard<'a>(
 
 fn text_of(header: &Metadata) -> impl Iterator<Item = (String, String)> {
     header.metadata().clone().into_iter().flatten()
+}
+
+fn read(op: &'static str, shard: &Shard<'_>, info: &TensorInfo) -> Result<DynTensor> {
+    let mut tensor = DynTensor::zeros(dtype_of(op, info)?, &info.shape)?;
+    shard.read(op, info, tensor.as_bytes_mut()?)?;
+    Ok(tensor)
 }
 
 fn in_place<'s>(
