@@ -1,4 +1,5 @@
 // Reads at indices. A thread moves a few words of the result, and a bad index gives zeros.
+// With `WRITES` the words move the other way, which is a scatter at one index. A bad one moves nothing.
 #include "walk.cuh"
 
 typedef Either<WIDE, u64, u32> Index;
@@ -26,14 +27,17 @@ KERNEL run(PARAMETERS(Take, take)) {
         from[u] = offsets.at[SOURCE] + within;
         indices[u] = load<Item>(pointers.at[INDICES] + offsets.at[INDICES]);
     }
+    const auto in_result = [&](int u) { return pointers.at[RESULT] + to[u]; };
+    const auto in_source = [&](int u) { return pointers.at[SOURCE] + (from[u] + i64(indices[u]) * take.step); };
     bool has_seen_bad = false;
     Value values[UNROLL] = {};
     UNROLLED for (int u = 0; u < UNROLL; ++u) {
-        if (indices[u] < take.indices.limit) values[u] = load<Value>(pointers.at[SOURCE] + (from[u] + i64(indices[u]) * take.step));
-        else has_seen_bad = true;
+        if (indices[u] >= take.indices.limit) has_seen_bad = true;
+        else values[u] = load<Value>(WRITES ? in_result(u) : in_source(u));
     }
     UNROLLED for (int u = 0; u < UNROLL; ++u) {
-        if (first + u * THREADS < take.count) *reinterpret_cast<Value*>(pointers.at[RESULT] + to[u]) = values[u];
+        if (first + u * THREADS >= take.count || (WRITES && has_seen_bad)) continue;
+        *reinterpret_cast<Value*>(WRITES ? in_source(u) : in_result(u)) = values[u];
     }
     take.indices.report(has_seen_bad, pointers.at[FIRST_INDEX], constants);
 }

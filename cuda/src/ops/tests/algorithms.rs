@@ -31,6 +31,10 @@ fn tables(random: &mut Rng) -> Drawn {
     block(random, 12_000, |random, len| any_scale(random, 1, 4 * len))
 }
 
+fn one_index(random: &mut Rng) -> Drawn {
+    block(random, 12_000, |_, _| 1)
+}
+
 /// Only the indexed axis has steps for sure.
 fn sparse(random: &mut Rng) -> Drawn {
     let extent = |axis| if axis == 2 { random.usize(1..3) } else { random.usize(..3) };
@@ -99,6 +103,8 @@ cases! {
         };
     last_writes: over(tables).reaching(&["KeepLast, Word<16>"])
         => |out: Output<u32, Block>, at: Indices<i32, Grid>, x: Input<u32, PickedGrid>| out.scatter(MIDDLE, at, x);
+    writes_at_one_index: over(one_index).reaching(&["WRITES true, Word<16>", "WRITES true, Word<2>"])
+        => |out: Output<i16, Block>, at: Indices<i32, Picks>, x: Stretched<i16, Picked>| out.scatter(MIDDLE, at, x);
     last_writes_of_structs: over(tables).reaching(&["KeepLast"])
         => |out: Output<[u16; 3], Block>, at: Indices<u64, Picked>, x: Input<[u16; 3], Picked>| {
             out.scatter_along(MIDDLE, at, x)

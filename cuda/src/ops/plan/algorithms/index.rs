@@ -45,10 +45,21 @@ impl Plan {
         indices: &Array,
         result: Option<&Array>,
     ) {
+        match result.filter(|it| it.count() * source.dtype.size() > 0) {
+            Some(result) => self.move_parts(lookup, [source, indices, result], false),
+            None => self.check_indices(&Numbering::checking(indices, source.extents[lookup.axis])),
+        }
+    }
+
+    /// Copies the parts of `source` at `indices` to `result`, which is not empty. With `writes` it
+    /// copies them back, and there is one index.
+    pub(super) fn move_parts(
+        &mut self,
+        lookup: Lookup,
+        [source, indices, result]: [&Array; 3],
+        writes: bool,
+    ) {
         let (limit, size) = (source.extents[lookup.axis], source.dtype.size());
-        let Some(result) = result.filter(|it| it.count() * size > 0) else {
-            return self.check_indices(&Numbering::checking(indices, limit));
-        };
         let [own, of_indices] =
             lookup.strides(&source.strides, &indices.strides, indices.extents.len());
         let sides = [
@@ -56,7 +67,7 @@ impl Plan {
             (source.operand(), own),
             (indices.operand(), of_indices),
         ];
-        let (mut nest, mut part) = (Nest::new(&result.extents, &sides, 0), size);
+        let (mut nest, mut part) = (Nest::new(&result.extents, &sides, writes.into()), size);
         if nest
             .axes
             .first()
@@ -80,6 +91,7 @@ impl Plan {
         let code = (Code::new("take.cuh"))
             .line(format_args!("typedef {} Item;\ntypedef Word<{word}> Value;", indices.dtype))
             .define("UNROLL", unroll)
+            .define("WRITES", writes)
             .define("WIDE", count >= WIDE);
         // The loops may start at another corner of the indices.
         nest.operands.push(indices.operand());

@@ -217,6 +217,10 @@ impl Plan {
         if [values.count(), target.count(), values.dtype.size()].contains(&0) {
             return self.check_indices(&Numbering::checking(indices, limit));
         }
+        // One index collides with no other, so nothing needs sorting out.
+        if count == 1 && twin.is_none() {
+            return self.move_parts(lookup, [target, indices, values], true);
+        }
         // An index for each value names one element, by its row-major position. Others name rows.
         let (of_values, of_target) = match lookup.is_elementwise {
             true => (0..values.extents.len(), 0..target.extents.len()),

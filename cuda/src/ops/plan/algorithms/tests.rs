@@ -47,7 +47,7 @@ fn work_takes_few_launches_where_it_can() {
     assert_eq!(templates(&sort(F32, 9, 4096, 4096)), ["sort"]);
     assert_eq!(templates(&sort(DType::F16, 4096, 50_257, 50)), ["top"]);
     assert_eq!(templates(&sort(DType::F16, 1, 50_257, 50)), ["top"; 2]);
-    assert_eq!(templates(&scatter(None, 1)), ["keys", "segments"]);
+    assert_eq!(templates(&scatter(None, 1)), ["take"]);
 }
 
 #[test]
@@ -72,6 +72,7 @@ fn a_variant_of_each_kernel_compiles_for_old_and_new_gpus() {
         sort(DType::U8, 1, 5000, 5000),
         sort(DType::BF16, 1, 9000, 9),
         scatter(None, 1),
+        scatter(None, 2),
         plan(
             Algorithm::Search { is_after: true },
             &[(F32, &[1, 9]), (F32, &[1, 9]), (I64, &[1, 9])],
