@@ -35,6 +35,7 @@ pub(super) unsafe fn matmul(
     left: &Region<Handle>,
     right: &Region<Handle>,
 ) -> Result<()> {
+    let [target, left, right] = &stacked([target, left, right]);
     let extents = [target.extents[0], target.extents[1], target.extents[2], left.extents[2]];
     let float = target.dtype.scalar().is_some_and(|scalar| scalar.cublas.is_some());
     let narrow = extents.iter().all(|&extent| c_int::try_from(extent).is_ok());
@@ -61,6 +62,24 @@ pub(super) unsafe fn matmul(
     // The count fits.
     unsafe { call.run_as(op, &extents, ty, (target.address, target.strides, target.handle)) }
         .map(drop)
+}
+
+/// The same products as one tall product, if they share the right operand and their rows follow
+/// each other evenly. cuBLAS would read that operand again for each of them.
+fn stacked<H: Copy>([target, left, right]: [&Region<H>; 3]) -> [Region<H>; 3] {
+    let [batch, m] = [target.extents[0], target.extents[1]];
+    let follows =
+        |it: &Region<H>| m == 1 || it.strides[1].checked_mul(m as isize) == Some(it.strides[0]);
+    if batch == 1 || right.strides[0] != 0 || !follows(target) || !follows(left) {
+        return [*target, *left, *right];
+    }
+    let one = |it: &Region<H>, rows, step| Region {
+        extents: Extents::from_fn(3, |axis| [1, rows, it.extents[2]][axis]),
+        strides: padded([0, step, it.strides[2]]),
+        ..*it
+    };
+    let tall = |it: &Region<H>| one(it, batch * m, it.strides[usize::from(m > 1)]);
+    [tall(target), tall(left), one(right, right.extents[1], right.strides[1])]
 }
 
 /// The transpose of each matrix of `region` in cuBLAS's terms, if it can read that in place.
@@ -291,17 +310,28 @@ impl Cut {
 mod tests {
     use super::*;
 
+    fn floats(extents: [usize; 3], strides: [isize; 3]) -> Region<()> {
+        let (extents, strides) = (Extents::new(&extents).unwrap(), padded(strides));
+        Region { address: std::ptr::null_mut(), dtype: DType::F32, extents, strides, handle: () }
+    }
+
     /// Whether it is transposed, the leading dimension and the batch stride.
     fn described(extents: [usize; 3], strides: [isize; 3]) -> Option<(bool, c_int, i64)> {
-        let (extents, strides) = (Extents::new(&extents).unwrap(), padded(strides));
-        let region = Region {
-            address: std::ptr::null_mut(),
-            dtype: DType::F32,
-            extents,
-            strides,
-            handle: (),
+        describe(&floats(extents, strides)).map(|it| (it.transposed, it.leading, it.batch_stride))
+    }
+
+    #[test]
+    fn even_rows_that_share_a_matrix_are_one_product() {
+        let left_of = |m: usize, left_step, right_step| {
+            let target = floats([8, m, 5], [20 * m as isize, 20, 4]);
+            let left = floats([8, m, 3], [left_step, 12, 4]);
+            let [_, left, _] = stacked([&target, &left, &floats([8, 3, 5], [right_step, 20, 4])]);
+            (left.extents[0], left.extents[1], left.strides[1])
         };
-        describe(&region).map(|it| (it.transposed, it.leading, it.batch_stride))
+        assert_eq!(left_of(2, 24, 0), (1, 16, 12));
+        assert_eq!(left_of(1, 512, 0), (1, 8, 512));
+        assert_eq!(left_of(2, 512, 0), (8, 2, 12));
+        assert_eq!(left_of(2, 24, 60), (8, 2, 12));
     }
 
     #[test]

@@ -46,7 +46,19 @@ fn permuted_heads<T: Number>(gpu: &Gpu) {
     attention::<T>(gpu, [3, 2]).unwrap();
 }
 
+/// Batches that are one tall product, and one that is not.
+fn shared_matrix<T: Number>(gpu: &Gpu) -> Result<()> {
+    fn all<T: Number, M: Space>(x: View<T, shape![4, 3, 3], RowMajor, M>) -> Result<Vec<Vec<T>>> {
+        let of_rows = |rows| Ok(x.slice(Axis::<1>, ..rows)?.matmul(x.at(1))?.to_host()?.into_vec());
+        (1..=3).map(of_rows).collect()
+    }
+    let x = (Host::arange::<i32, _>(extents![4, 3, 3]) * 7 % 5 - 2).cast::<T>().eval()?;
+    assert_eq!(all(gpu.upload(&x)?.view())?, all(x.view())?);
+    Ok(())
+}
+
 gpu_tests! {
+    with_a_shared_f16_matrix => shared_matrix::<f16>(&Gpu::open(0).unwrap()).unwrap();
     of_f16_letters => einsums::<f16>(&Gpu::open(0).unwrap()).unwrap();
     of_f32_letters => einsums::<f32>(&Gpu::open(0).unwrap()).unwrap();
     of_permuted_f16_heads => permuted_heads::<f16>(&Gpu::open(0).unwrap());
@@ -57,6 +69,12 @@ gpu_tests! {
 #[ignore = "needs g++ and NVRTC"]
 fn of_permuted_heads_emulated() {
     emulation::scope(None, || permuted_heads::<i32>(&emulation::open(Model::HOPPER)));
+}
+
+#[test]
+#[ignore = "needs g++ and NVRTC"]
+fn with_a_shared_matrix_emulated() {
+    emulation::scope(None, || shared_matrix::<i32>(&emulation::open(Model::HOPPER)).unwrap());
 }
 
 #[test]
