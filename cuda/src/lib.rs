@@ -32,7 +32,7 @@ mod toolkit;
 mod transfer;
 
 pub use error::CudaError;
-pub use graph::{Graph, Tensors};
+pub use graph::{Graph, Recorded, Recorder, Tensors};
 #[cfg(any(feature = "cudarc-0_19", feature = "cust-0_3"))]
 pub use interop::buffers::{ForeignBuffer, ForeignBufferMut, ForeignStream};
 #[cfg(feature = "dlpack")]
@@ -50,6 +50,6 @@ pub mod prelude {
 
     pub use crate::{
         Buffer, CopyFrom, Device, DeviceTensor, DeviceView, DeviceViewMut, DynExt, Gpu, Mapped,
-        OnGpu, Pinned, Transfer, ViewExt, ViewMutExt,
+        OnGpu, Pinned, Recorder, Transfer, ViewExt, ViewMutExt,
     };
 }

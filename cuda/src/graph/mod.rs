@@ -4,11 +4,13 @@
 //! not race the host on those. So the types keep the borrows, and a check at run time shows that
 //! each allocation in the graph is either held by it or has no other owner.
 
+mod recorder;
 mod tensors;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use recorder::{Recorded, Recorder};
 use tensors::Held;
 pub use tensors::Tensors;
 use tenspan::{Rejected, Result};
@@ -122,7 +124,9 @@ impl<T: Tensors, R: Tensors> Graph<T, R> {
         self.replayed = true;
         Ok(&self.output)
     }
+}
 
+impl<T, R> Graph<T, R> {
     /// The tensors that the graph was given.
     pub fn tensors(&self) -> &T {
         &self.tensors

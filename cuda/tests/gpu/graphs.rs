@@ -20,6 +20,20 @@ macro_rules! assert_refused {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_recorder_does_on_a_gpu_what_it_does_on_the_host() -> Result<()> {
+    fn doubled<M: Space>(on: &impl Recorder<M>) -> Result<[i32; 2]> {
+        let mut step = on.record(on.zeros::<i32, _>(())?, |x| x.update(|x| x * 2 + 1))?;
+        let before = step.tensors().item()?;
+        step.tensors_mut().fill(5)?;
+        step.replay().and(step.replay())?;
+        Ok([before, step.tensors().item()?])
+    }
+    assert_eq!([doubled(&Host)?, doubled(&Gpu::open(0)?)?], [[0, 23]; 2]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn transfers_expressions_and_launches_replay_on_new_input() -> Result<()> {
     let gpu = Gpu::open(0)?;
     let axpy = Axpy::<f32, Line>::compile(&gpu, SOURCE, "axpy")?;
