@@ -1,0 +1,56 @@
+//! The command line.
+
+use anyhow::{Context, Result, bail};
+use lexopt::prelude::*;
+use tenspan_examples::generate::{DEFAULT_MODEL, Sampling, TOP_K};
+
+const DEFAULT_TOKENS: usize = 50;
+
+pub struct Options {
+    pub model: String,
+    pub tokens: usize,
+    pub sampling: Sampling,
+    pub prompt: String,
+}
+
+impl Options {
+    /// Gives `None` after printing the help.
+    pub fn parse() -> Result<Option<Self>> {
+        let (mut model, mut tokens) = (DEFAULT_MODEL.to_owned(), DEFAULT_TOKENS);
+        let (mut seed, mut is_greedy, mut prompt) = (0, false, None);
+        let mut parser = lexopt::Parser::from_env();
+        while let Some(argument) = parser.next()? {
+            match argument {
+                Long("model") => model = parser.value()?.string()?,
+                Long("tokens") => tokens = parser.value()?.parse().context("--tokens")?,
+                Long("seed") => seed = parser.value()?.parse().context("--seed")?,
+                Long("greedy") => is_greedy = true,
+                Short('h') | Long("help") => {
+                    print_help();
+                    return Ok(None);
+                }
+                Value(text) if prompt.is_none() => prompt = Some(text.string()?),
+                Value(_) => bail!("there is more than one prompt; put quotes around it"),
+                _ => bail!("{}; see --help", argument.unexpected()),
+            }
+        }
+        let sampling = if is_greedy { Sampling::Greedy } else { Sampling::TopK(seed) };
+        let prompt = prompt.context("there is no prompt; see --help")?;
+        Ok(Some(Self { model, tokens, sampling, prompt }))
+    }
+}
+
+fn print_help() {
+    println!(
+        "Continues a text with GPT-2, on a GPU if there is one.
+
+Usage: generate [OPTIONS] PROMPT
+
+  --model NAME_OR_FOLDER  a name on the Hugging Face hub, or a folder with model.safetensors
+                          and tokenizer.json [default: {DEFAULT_MODEL}]
+  --tokens N              the most tokens to add [default: {DEFAULT_TOKENS}]
+  --seed N                seeds the draws among the {TOP_K} likeliest tokens [default: 0]
+  --greedy                always takes the likeliest token
+  -h, --help              prints this"
+    );
+}

@@ -1,0 +1,5 @@
+//! `generate` on the host.
+
+mod command;
+mod real_weights;
+mod sampling;
