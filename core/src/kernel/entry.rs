@@ -12,9 +12,9 @@ const MAX_HEAD: usize = 4096 - MAX_PARAMETERS * size_of::<Address>();
 pub struct Entry {
     /// The function's name.
     pub name: &'static str,
-    /// The PTX of the whole crate, if its build script made any.
+    /// The PTX of the whole crate, if its build script made any. A zero byte follows it.
     pub ptx: Option<&'static str>,
-    /// The same for compute capability 9.0 alone. It is empty if no kernel would gain.
+    /// The same for compute capability 9.0 alone, of the kernels that gain from it.
     pub hopper_ptx: &'static str,
     /// A hash of where the kernel is defined and of its parameters' types.
     pub signature: u64,
@@ -63,5 +63,20 @@ impl Entry {
             signature: place.and(P::ROLE.signature).0,
             head_words: head / 8,
         }
+    }
+
+    /// Whether its signature is in the list, which has a `;` after each. No list stands for all kernels.
+    pub const fn is_among(&self, signatures: Option<&str>) -> bool {
+        let Some(signatures) = signatures else { return true };
+        let (mut rest, mut number) = (signatures.as_bytes(), 0);
+        while let [byte, after @ ..] = rest {
+            number = match byte {
+                b';' if number == self.signature => return true,
+                b';' => 0,
+                digit => 10 * number + (*digit - b'0') as u64,
+            };
+            rest = after;
+        }
+        false
     }
 }

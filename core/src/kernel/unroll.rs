@@ -12,9 +12,12 @@ macro_rules! inlined {
 }
 
 /// Runs the body for each `$at` below a constant that is less than 512.
+///
+/// `tenspan-build` has every `#[inline]` obeyed. With `always`, the body would be copied before it is
+/// simplified, which takes five times as long.
 macro_rules! unrolled {
     ($at:ident < $count:expr => $body:expr) => {{
-        let body = &mut $crate::kernel::unroll::visitor(#[inline(always)] |$at| { $body; });
+        let body = &mut $crate::kernel::unroll::visitor(#[inline] |$at| { $body; });
         unrolled!(@parts body, $count; x256 256 x128 128 x64 64 x32 32 x16 16 x8 8 x4 4 x2 2 x1 1);
     }};
     (@parts $body:ident, $count:expr; $($part:ident $size:literal)*) => {$(

@@ -10,15 +10,20 @@ use crate::error::{Error, Result, io};
 use crate::toolchain::TARGET;
 use crate::{Build, inputs, settings, statics, variable};
 
+/// Tells `#[kernel]` to leave all other kernels empty.
+const ONLY_VARIABLE: &str = "TENSPAN_ONLY_KERNELS";
+
 pub struct Built {
     pub ptx: String,
     /// The files whose change calls for another build.
     pub inputs: Vec<PathBuf>,
 }
 
+/// `only` lists signatures, as `hopper::kernels` does.
 pub fn build(
     build: &Build,
     processor: &str,
+    only: Option<&str>,
     package: &Path,
     out: &Path,
     source: &Path,
@@ -49,6 +54,7 @@ pub fn build(
         .arg("--target-dir")
         .arg(&folder);
     settings::apply(&mut command, processor, &folder, source);
+    command.env_remove(ONLY_VARIABLE).envs(only.map(|only| (ONLY_VARIABLE, only)));
     command.arg("--").args([emit, emit_ir]);
     let output = command.output().map_err(io(&cargo))?;
     if !output.status.success() {

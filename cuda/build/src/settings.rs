@@ -42,6 +42,12 @@ const UNROLLING: [&str; 4] = [
         sroa,instcombine<no-verify-fixpoint>,simplifycfg)",
 ];
 
+/// Makes `#[inline]` an order. A call would send its arrays and tiles through the stack.
+const INLINING: [&str; 2] = [
+    "-Cllvm-args=-inlinehint-threshold=1000000",
+    "-Cllvm-args=-inline-cold-callsite-threshold=1000000",
+];
+
 /// Keeps the host build's settings out of the device build.
 pub fn apply(command: &mut Command, processor: &str, folder: &Path, source: &Path) {
     for (name, _) in std::env::vars_os() {
@@ -62,12 +68,13 @@ pub fn apply(command: &mut Command, processor: &str, folder: &Path, source: &Pat
         // Code that only the host uses is dead here, which must not fail the build.
         "--cap-lints=warn",
     ];
+    let flags = [&flags[..], &OVERRIDES, &UNROLLING, &INLINING].concat();
     command
         .args(PROFILE.map(|setting| format!("--config=profile.ptx.{setting}")))
         .arg("--profile=ptx")
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove(PTX_VARIABLE)
-        .env("CARGO_ENCODED_RUSTFLAGS", [&flags[..], &OVERRIDES, &UNROLLING].concat().join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_BUILD_BUILD_DIR", folder)
         .env("RUSTC_BOOTSTRAP", "1")

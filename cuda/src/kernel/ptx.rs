@@ -31,7 +31,7 @@ fn numbers<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = u64> + 'a {
 
 /// The kernel whose body holds the mark of `signature`.
 pub(super) fn find(ptx: &str, signature: u64) -> Option<Found<'_>> {
-    let mut pieces = ptx.split(ENTRY);
+    let mut pieces = ptx.trim_end_matches('\0').split(ENTRY);
     let head = pieces.next()?;
     // Each entry, and the other functions between it and the next.
     let entries: Vec<_> =

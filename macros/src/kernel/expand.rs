@@ -16,6 +16,7 @@ use crate::syntax::type_name;
 
 /// Set by `tenspan-build`.
 const PTX_VARIABLE: &str = "TENSPAN_PTX";
+const ONLY_VARIABLE: &str = "TENSPAN_ONLY_KERNELS";
 
 /// `instances` has the generic arguments of each instance. A plain kernel has one, with none.
 pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> TokenStream {
@@ -35,13 +36,21 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
     let entries =
         (0..instances.len()).map(|at| entry(root, kernel, &kernels[at], &instances[at], at));
 
-    let ptx = match std::env::var_os(PTX_VARIABLE) {
-        Some(_) => quote!((
-            ::core::option::Option::Some(::core::include_str!(::core::env!(#PTX_VARIABLE))),
-            ::core::include_str!(::core::concat!(::core::env!(#PTX_VARIABLE), ".hopper")),
-        )),
+    let (ptx, texts) = match std::env::var_os(PTX_VARIABLE) {
+        Some(_) => {
+            let file = |suffix| {
+                quote!(::core::include_str!(::core::concat!(::core::env!(#PTX_VARIABLE), #suffix)))
+            };
+            let (ptx, hopper) = (file(""), file(".hopper"));
+            // A linker keeps one copy of a text that ends in a zero, however many modules have it.
+            let texts = quote!((
+                ::core::option::Option::Some(::core::concat!(#ptx, "\0")),
+                ::core::concat!(#hopper, "\0"),
+            ));
+            (quote!(::core::option::Option::Some(#ptx)), texts)
+        }
         // Naming the variable makes Cargo expand this again once it is set.
-        None => quote!((::core::option_env!(#PTX_VARIABLE), "")),
+        None => (quote!(::core::option_env!(#PTX_VARIABLE)), quote!((::core::option::Option::None, ""))),
     };
     let site = quote!(::core::concat!(
         ::core::module_path!(),
@@ -52,7 +61,7 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
     ));
     let number = Ident::new("instance", Span::mixed_site());
     let describe = quote_spanned! {name.span()=>
-        #root::backend::Entry::new::<#list>(#text, (#site, #number), #is_unsafe, #ptx)
+        #root::backend::Entry::new::<#list>(#text, (#site, #number), #is_unsafe, #texts)
     };
     let (declared, named, bounds) = generics.split_for_impl();
     let type_parameters = generics.type_params().map(|it| &it.ident);
@@ -77,7 +86,7 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
 
             /// The PTX of all kernels in this crate, or `None` if `tenspan-build` has not made it.
             #[allow(dead_code)]
-            #visibility const PTX: ::core::option::Option<&'static str> = #ptx.0;
+            #visibility const PTX: ::core::option::Option<&'static str> = #ptx;
 
             #(#attributes)*
             #[inline(always)]
@@ -122,11 +131,13 @@ fn entry(
                 __head: ::core::mem::MaybeUninit<[u64; #this::__entry(#at).head_words]>,
                 #(#addresses: #root::backend::Address),*
             ) {
-                // SAFETY: only `launch` finds this entry, through its signature.
-                unsafe {
-                    #this::__enter::<{ #this::__entry(#at).signature }>(
-                        __head.as_ptr().cast(), &mut [#(#addresses),*],
-                    )
+                if const { #this::__entry(#at).is_among(::core::option_env!(#ONLY_VARIABLE)) } {
+                    // SAFETY: only `launch` finds this entry, through its signature.
+                    unsafe {
+                        #this::__enter::<{ #this::__entry(#at).signature }>(
+                            __head.as_ptr().cast(), &mut [#(#addresses),*],
+                        )
+                    }
                 }
             }
         };

@@ -21,7 +21,7 @@ impl<'k> Block<'k> {
     }
 
     /// Prints one line for the whole block: `block.print(format_args!("at {origin:?}"))`. On a GPU,
-    /// [`println!`](crate::kernel::println) would print one for each thread.
+    /// [`print_line!`](crate::kernel::print_line) would print one for each thread.
     #[inline(always)]
     pub fn print(self, line: core::fmt::Arguments<'_>) {
         crate::kernel::print::print_if(super::target::thread() == 0, line);

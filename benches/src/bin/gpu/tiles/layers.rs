@@ -40,7 +40,7 @@ fn normal<T: Float, S: Shape>(
     gpu: &Gpu,
 ) -> Result<DeviceTensor<T, S>> {
     let mut values = gpu.zeros(shape)?;
-    values.assign((Device::normal::<f32, _>(shape, seed) * scale).cast())?;
+    values.assign((Device::normal::<f32, _, _>(shape, seed) * scale).cast())?;
     Ok(values)
 }
 
