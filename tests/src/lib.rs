@@ -13,6 +13,7 @@ mod manual {
 
     pages! {
         readme "README.md"
+        #[cfg(feature = "cuda")] tutorial "docs/tutorial.md"
         shapes "docs/shapes.md"
         small "docs/small.md"
         numerics "docs/numerics.md"
