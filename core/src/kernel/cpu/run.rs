@@ -48,18 +48,26 @@ fn tiles(counts: &[usize], block: &(dyn Fn(&Site<'_>) + Sync)) -> Result<(), Str
 fn each(unit: &str, extents: &[usize], thread: impl Fn(&Site<'_>)) -> Result<(), String> {
     let wait = |_| unreachable!("a safe kernel has no `Thread`");
     let team = Team { wait: &wait, memory: core::ptr::null_mut() };
-    let mut site = Site { index: [0; MAX_RANK], position: Position::default(), team };
+    let (last, len) = (extents.len().saturating_sub(1), extents.last().copied().unwrap_or(1));
+    let (mut row, mut column) = ([0; MAX_RANK], 0);
+    let index = |row: &[usize; MAX_RANK], column| {
+        // A store at `last` would put the index in memory, and each thread would wait to load it.
+        core::array::from_fn(|axis| if axis == last { column } else { row[axis] })
+    };
     catch_unwind(AssertUnwindSafe(|| {
         loop {
-            thread(&site);
-            let has_next = |&axis: &usize| site.index[axis] + 1 < extents[axis];
-            let Some(axis) = (0..extents.len()).rfind(has_next) else { break };
-            site.index[axis] += 1;
-            site.index[axis + 1..extents.len()].fill(0);
+            for at in 0..len {
+                column = at;
+                thread(&Site { index: index(&row, at), position: Position::default(), team });
+            }
+            let Some(axis) = (0..last).rfind(|&axis| row[axis] + 1 < extents[axis]) else { break };
+            row[axis] += 1;
+            row[axis + 1..].fill(0);
         }
     }))
     .map_err(|panic| {
-        format!("the {unit} of index {:?} trapped: {}", &site.index[..extents.len()], text(panic))
+        let index = &index(&row, column)[..extents.len()];
+        format!("the {unit} of index {index:?} trapped: {}", text(panic))
     })
 }
 
