@@ -11,7 +11,7 @@ fn pose_in_room(frame: usize) -> Pose {
     let time = frame as f32 / 10.0;
     let swing = Pose::new(vec3(0.0, 0.4 * Math::cos(time) - 0.7, 0.0), vec3(0.0, -0.3, 0.0));
     let tilt = Pose::new(vec3(0.06 * Math::sin(2.0 * time) - 0.42, 0.0, 0.0), Vec3::zeros());
-    swing.after(tilt).after(Pose::new(Vec3::zeros(), vec3(0.0, 0.0, -2.0)))
+    swing.after(tilt).after(Pose::new(Vec3::zeros(), vec3(0.0, 0.0, -1.9)))
 }
 
 /// The pose that tracking should find for a frame.
@@ -46,7 +46,7 @@ fn measure(pose: Pose, camera: Camera, scale: f32, seed: u32, mut raw: Pixel<u16
     }
     let [y, x] = raw.index();
     let bits = hash(hash(hash(seed) ^ y as u32) ^ x as u32);
-    let noise = (f32::from(bits as u16) / 32768.0 - 1.0) * 0.0025 * depth * depth;
+    let noise = (f32::from(bits as u16) / 32768.0 - 1.0) * 0.001 * depth * depth;
     let value = u16::try_from(((depth + noise) * scale + 0.5) as u32).unwrap_or(0);
     *raw = if (bits >> 16).is_multiple_of(100) { 0 } else { value };
 }

@@ -76,7 +76,7 @@ pub(crate) fn first_vertex(voxels: Voxels, start: Vec3, ray: Vec3) -> Option<Ver
 }
 
 /// Walks along a ray until the distance turns negative.
-pub(crate) fn first_hit(voxels: Voxels, start: Vec3, ray: Vec3) -> Option<Vec3> {
+fn first_hit(voxels: Voxels, start: Vec3, ray: Vec3) -> Option<Vec3> {
     let ray = ray.normalised()?;
     let (mut enters, mut leaves) = (0.0f32, f32::INFINITY);
     for axis in 0..3 {
@@ -99,11 +99,11 @@ pub(crate) fn first_hit(voxels: Voxels, start: Vec3, ray: Vec3) -> Option<Vec3> 
 
 /// Interpolates between those of the eight nearest voxels that have been seen.
 #[inline]
-fn distance(voxels: Voxels, point: Vec3) -> Option<f32> {
+pub(crate) fn distance(voxels: Voxels, point: Vec3) -> Option<f32> {
     let [x, y, z] = point.into_array().map(|at| at as u32);
     let corner = |[i, j, k]: [u32; 3]| voxels.get([z + k, y + j, x + i].map(|at| at as usize));
-    // Most of a ray is far from any surface, where one voxel says enough.
-    if corner([0; 3])?.distance == TRUNCATION {
+    // Most of a ray is far from any surface, where two voxels say enough.
+    if corner([0; 3])?.distance == TRUNCATION && corner([1; 3])?.distance == TRUNCATION {
         return Some(TRUNCATION);
     }
     let within = point - vec3(x as f32, y as f32, z as f32);

@@ -42,7 +42,7 @@ impl<M: Launch + Space> Model<M> {
         let depth = model.in_metres(on, raw)?;
         model.fuse(&depth, Pose::identity())?;
         (model.track(on, &depth)?)
-            .context("the first frame is too little to track; check --scale and --side")?;
+            .context("the first frame cannot be tracked (are --scale and --side right?)")?;
         Ok(model)
     }
 

@@ -3,6 +3,7 @@
 use tenspan::Result;
 use tenspan::kernel::Launch;
 use tenspan::prelude::*;
+use tenspan::small::{Matrix, Vector};
 use tenspan_example_kernels::depth::{halve, smooth, to_vertices};
 use tenspan_example_kernels::geometry::{Camera, Pose, Vertex, vec3};
 use tenspan_example_kernels::icp::compare;
@@ -45,11 +46,9 @@ pub fn align<M: Launch + Space>(
             let (sums, counts) = (products.view_mut(), counts.view_mut());
             compare::launch(vertices.view(), motion, expected.view(), camera, sums, counts)?;
 
-            let sums = Inline::from(products.to_host()?.view());
-            let factors = sums.block(extents![0, 0], extents![6, 6]).cholesky();
-            is_solved = factors.is_some();
-            let Some(factors) = factors else { break };
-            let step = factors.solve(sums.column(6).block(extents![0], extents![6]));
+            let step = solve(Inline::from(products.to_host()?.view()));
+            is_solved = step.is_some();
+            let Some(step) = step else { break };
             let [a, b, c, x, y, z] = step.into_array();
             motion = Pose::new(vec3(a, b, c), vec3(x, y, z)).after(motion);
             if step.magnitude() < SMALL_STEP {
@@ -67,6 +66,15 @@ pub fn align<M: Launch + Space>(
         _ if !is_solved => Err(Lost::Ambiguous),
         _ => Ok(motion),
     })
+}
+
+/// The turn and the shift of least squares, unless some motion hardly changes the error.
+fn solve(products: Matrix<f32, 7, 7>) -> Option<Vector<f32, 6>> {
+    let left = products.block(extents![0, 0], extents![6, 6]);
+    let right = products.column(6).block(extents![0], extents![6]);
+    // This has factors only if each eigenvalue is above that share of their sum.
+    (left - Matrix::identity() * (1e-5 * left.trace())).cholesky()?;
+    Some(left.cholesky()?.solve(right))
 }
 
 /// The vertices of the smoothed frame, at its own size and then at half the last size.
