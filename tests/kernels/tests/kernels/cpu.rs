@@ -60,3 +60,18 @@ fn a_barrier_waits_for_no_thread_that_has_returned_or_trapped() -> Result<()> {
     assert!(out[[]].is_nan(), "shared memory that no thread wrote is poisoned");
     Ok(())
 }
+
+#[test]
+fn threads_run_in_row_major_order_up_to_the_one_that_traps() -> tenspan::Result<()> {
+    #[tenspan::kernel]
+    fn mark(mut out: tenspan::kernel::Slot<u8, shape![_, _, _]>) {
+        assert!(out.index() != [1, 2, 1], "no further");
+        *out += 1;
+    }
+
+    let mut marks = Tensor::zeros((3, 4, 5))?;
+    let error = mark::launch(marks.view_mut()).unwrap_err();
+    assert_eq!(error.to_string(), "mark: the thread of index [1, 2, 1] trapped: no further");
+    assert_eq!(marks.as_slice(), [&[1; 31][..], &[0; 29]].concat());
+    Ok(())
+}
