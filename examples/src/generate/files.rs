@@ -1,11 +1,14 @@
 //! Finding a model's files.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
-use hf_hub::{HFClientSync, HFResult, split_id};
+use anyhow::{Context, Result, ensure};
+use hf_hub::{Cache, CacheRepo};
 use indicatif::{ProgressBar, ProgressStyle};
+use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig};
 
 /// GPT-2 with six blocks, in 353 MB.
 pub const DEFAULT_MODEL: &str = "distilbert/distilgpt2";
@@ -20,40 +23,45 @@ pub fn locate(model: &str, file: &str) -> Result<PathBuf> {
         ensure!(path.is_file(), "there is no file {}", path.display());
         return Ok(path);
     }
-    // The error's text already holds its causes, which would be printed again.
-    (from_hub(model, file).map_err(|error| anyhow!("{error}")))
-        .with_context(|| format!("{model} is no folder, and the hub did not give its {file}"))
-}
-
-fn from_hub(model: &str, file: &str) -> HFResult<PathBuf> {
-    let (owner, name) = split_id(model);
-    let repository = HFClientSync::new()?.model(owner, name);
-    let request = || repository.download_file().filename(file);
-    request().local_files_only(true).send().or_else(|_| request().progress(Bar::new(file)).send())
-}
-
-struct Bar(ProgressBar);
-
-impl Bar {
-    fn new(file: &str) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
-        let style = style.expect("the template is valid");
-        Self(ProgressBar::no_length().with_style(style).with_message(file.to_owned()))
+    let cache = Cache::from_env().model(model.to_owned());
+    if let Some(path) = cache.get(file) {
+        return Ok(path);
     }
+    let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
+    let url = format!("{}/{model}/resolve/main/{file}", hub.trim_end_matches('/'));
+    download(&url, &cache, file)
+        .with_context(|| format!("{model} is no folder, and downloading {url} failed"))
 }
 
-impl ProgressHandler for Bar {
-    fn on_progress(&self, event: &ProgressEvent) {
-        let ProgressEvent::Download(event) = event else { return };
-        match event {
-            DownloadEvent::Start { total_bytes, .. } => self.0.set_length(*total_bytes),
-            DownloadEvent::Progress { files } => {
-                files.iter().for_each(|file| self.0.set_position(file.bytes_completed));
-            }
-            DownloadEvent::AggregateProgress { bytes_completed, .. } => {
-                self.0.set_position(*bytes_completed);
-            }
-            DownloadEvent::Complete => self.0.finish_and_clear(),
-        }
-    }
+fn download(url: &str, cache: &CacheRepo, file: &str) -> Result<PathBuf> {
+    let client = client();
+    // The cache has a folder for each commit, which the hub names before it redirects.
+    let head = client.head(url).config().max_redirects(0).build().call()?;
+    let commit = (head.headers().get("x-repo-commit").and_then(|it| it.to_str().ok()))
+        .filter(|it| it.bytes().all(|digit| digit.is_ascii_hexdigit()))
+        .context("the answer names no commit; has the model a new name?")?;
+    let folder = cache.pointer_path(commit);
+    fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+
+    let body = client.get(url).call()?.into_body();
+    let bar = (body.content_length().map_or_else(ProgressBar::no_length, ProgressBar::new))
+        .with_style(ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?)
+        .with_message(file.to_owned());
+    // Only a whole file gets its name. Two runs at once write the same bytes, so neither truncates.
+    let (partial, path) = (folder.join(format!("{file}.part")), folder.join(file));
+    let mut output = File::options().write(true).create(true).truncate(false).open(&partial)?;
+    std::io::copy(&mut bar.wrap_read(body.into_reader()), &mut output)?;
+    fs::rename(partial, &path)?;
+    cache.create_ref(commit)?;
+    Ok(path)
+}
+
+/// It trusts the system's certificates, and takes its proxy from the environment.
+#[allow(deprecated, reason = "`ring` has no post-quantum key exchange, and these files are public")]
+fn client() -> Agent {
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    let timeout = Some(Duration::from_secs(30));
+    Agent::config_builder().tls_config(tls.build()).timeout_connect(timeout).build().into()
 }

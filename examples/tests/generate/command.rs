@@ -1,7 +1,7 @@
 //! The program, on small folders of its own.
 
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Command;
 
 use anyhow::Result;
 use tenspan::prelude::*;
@@ -9,19 +9,26 @@ use tenspan::safetensors::Writer;
 use tenspan_examples::generate::VOCABULARY;
 
 /// Makes one token of each "a".
-const TOKENIZER: &str = r#"{
+pub const TOKENIZER: &str = r#"{
     "version": "1.0", "added_tokens": [],
     "model": { "type": "BPE", "vocab": { "a": 0 }, "merges": [] }
 }"#;
 
-fn generate(model: &Path, arguments: &[&str]) -> Output {
+pub fn generate(model: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_generate"));
-    command.arg("--model").arg(model).args(arguments).output().unwrap()
+    command.arg("--model").arg(model).args(arguments);
+    command
 }
 
 #[track_caller]
 fn fails(model: &Path, arguments: &[&str], text: &str) {
-    let output = generate(model, arguments);
+    says(&mut generate(model, arguments), text);
+}
+
+/// Holds that the program fails with one line, which has `text` in it.
+#[track_caller]
+pub fn says(command: &mut Command, text: &str) {
+    let output = command.output().unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
     assert!(message.contains(text) && message.lines().count() == 1, "{message:?}");
     assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
@@ -29,9 +36,16 @@ fn fails(model: &Path, arguments: &[&str], text: &str) {
 
 #[test]
 fn help_needs_no_model() {
-    let output = generate("./absent".as_ref(), &["--help"]);
+    let output = generate("./absent".as_ref(), &["--help"]).output().unwrap();
     assert!(output.status.success());
     assert!(String::from_utf8(output.stdout).unwrap().contains("Usage: generate"));
+}
+
+#[test]
+fn a_closed_pipe_gets_one_line() -> Result<()> {
+    let (_, writer) = std::io::pipe()?;
+    says(generate("./absent".as_ref(), &["-h"]).stdout(writer), "cannot write to standard output");
+    Ok(())
 }
 
 #[test]

@@ -4,13 +4,13 @@
 
 mod options;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result, ensure};
 use options::Options;
 use tenspan_cuda::prelude::*;
 use tenspan_examples::generate::{Batch, Decoder, END_OF_TEXT, MAX_TOKENS, Model, Seq, locate};
+use tenspan_examples::show;
 use tokenizers::{DecodeOptions, EncodeOptions, Tokenizer};
 
 fn main() -> ExitCode {
@@ -72,10 +72,4 @@ fn tokenize(options: &Options) -> Result<(Tokenizer, Vec<u32>)> {
         "the prompt's {len} tokens and {more} new ones are more than GPT-2's {MAX_TOKENS}"
     );
     Ok((tokenizer, prompt))
-}
-
-fn show(text: &str) -> Result<()> {
-    let mut output = std::io::stdout();
-    output.write_all(text.as_bytes())?;
-    Ok(output.flush()?)
 }

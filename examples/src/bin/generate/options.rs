@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use lexopt::prelude::*;
 use tenspan_examples::generate::{DEFAULT_MODEL, Sampling, TOP_K};
+use tenspan_examples::show;
 
 const DEFAULT_TOKENS: usize = 50;
 
@@ -25,10 +26,7 @@ impl Options {
                 Long("tokens") => tokens = parser.value()?.parse().context("--tokens")?,
                 Long("seed") => seed = parser.value()?.parse().context("--seed")?,
                 Long("greedy") => is_greedy = true,
-                Short('h') | Long("help") => {
-                    print_help();
-                    return Ok(None);
-                }
+                Short('h') | Long("help") => return show(&help()).map(|()| None),
                 Value(text) if prompt.is_none() => prompt = Some(text.string()?),
                 Value(_) => bail!("there is more than one prompt; put quotes around it"),
                 _ => bail!("{}; see --help", argument.unexpected()),
@@ -40,8 +38,8 @@ impl Options {
     }
 }
 
-fn print_help() {
-    println!(
+fn help() -> String {
+    format!(
         "Continues a text with GPT-2, on a GPU if there is one.
 
 Usage: generate [OPTIONS] PROMPT
@@ -51,6 +49,7 @@ Usage: generate [OPTIONS] PROMPT
   --tokens N              the most tokens to add [default: {DEFAULT_TOKENS}]
   --seed N                seeds the draws among the {TOP_K} likeliest tokens [default: 0]
   --greedy                always takes the likeliest token
-  -h, --help              prints this"
-    );
+  -h, --help              prints this
+"
+    )
 }
