@@ -30,7 +30,7 @@ pub fn locate(model: &str, file: &str) -> Result<PathBuf> {
     let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
     let url = format!("{}/{model}/resolve/main/{file}", hub.trim_end_matches('/'));
     download(&url, &cache, file)
-        .with_context(|| format!("{model} is no folder, and downloading {url} failed"))
+        .with_context(|| format!("{model:?} is no folder, and downloading {url} failed"))
 }
 
 fn download(url: &str, cache: &CacheRepo, file: &str) -> Result<PathBuf> {

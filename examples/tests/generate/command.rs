@@ -53,7 +53,11 @@ fn a_wrong_command_line_gets_one_line() {
     let model = "./absent".as_ref();
     fails(model, &[], "there is no prompt");
     fails(model, &["a", "a"], "more than one prompt");
-    fails(model, &["--tokens", "many", "a"], "--tokens: cannot parse argument \"many\"");
+    fails(
+        model,
+        &["--tokens", "many", "a"],
+        "--tokens takes a whole number of 0 or more, not \"many\"",
+    );
     fails(model, &["--fast", "a"], "invalid option '--fast'");
 }
 

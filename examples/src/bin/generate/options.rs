@@ -1,5 +1,8 @@
 //! The command line.
 
+use std::ffi::OsString;
+use std::str::FromStr;
+
 use anyhow::{Context, Result, bail};
 use lexopt::prelude::*;
 use tenspan_examples::generate::{DEFAULT_MODEL, Sampling, TOP_K};
@@ -23,8 +26,8 @@ impl Options {
         while let Some(argument) = parser.next()? {
             match argument {
                 Long("model") => model = parser.value()?.string()?,
-                Long("tokens") => tokens = parser.value()?.parse().context("--tokens")?,
-                Long("seed") => seed = parser.value()?.parse().context("--seed")?,
+                Long("tokens") => tokens = number("--tokens", parser.value()?)?,
+                Long("seed") => seed = number("--seed", parser.value()?)?,
                 Long("greedy") => is_greedy = true,
                 Short('h') | Long("help") => return show(&help()).map(|()| None),
                 Value(text) if prompt.is_none() => prompt = Some(text.string()?),
@@ -36,6 +39,11 @@ impl Options {
         let prompt = prompt.context("there is no prompt; see --help")?;
         Ok(Some(Self { model, tokens, sampling, prompt }))
     }
+}
+
+fn number<T: FromStr>(option: &str, value: OsString) -> Result<T> {
+    (value.to_str().and_then(|text| text.parse().ok()))
+        .with_context(|| format!("{option} takes a whole number of 0 or more, not {value:?}"))
 }
 
 fn help() -> String {
