@@ -210,7 +210,7 @@ pub unsafe fn start_copy(to: u32, from: *mut u8, bytes: u32) {
     // SAFETY: the caller's promise.
     unsafe {
         asm!(
-            "cp.async.cg.shared.global.L2::128B [{}], [{}], 16, {};",
+            "cp.async.cg.shared.global [{}], [{}], 16, {};",
             in(reg32) to, in(reg64) from, in(reg32) bytes, options(nostack),
         );
     }
