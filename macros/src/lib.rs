@@ -3,6 +3,7 @@
 mod einsum;
 mod element;
 mod kernel;
+mod manifest;
 mod root;
 mod syntax;
 mod tensors;

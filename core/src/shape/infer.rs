@@ -36,8 +36,17 @@ impl Slot for Infer {
     }
 }
 
+/// A tuple of slots.
+pub trait Slots: Copy {
+    const INFERRED: usize;
+    type Given: Shape;
+    type Or<D: Dim>: Shape;
+    fn given(self) -> Self::Given;
+}
+
 mod sealed {
     pub trait Sealed {}
+    impl<T: super::Slots> Sealed for T {}
 }
 
 /// The argument of `reshape` and `unflatten`: a shape in which one extent may be [`Infer`].
@@ -86,20 +95,31 @@ pub trait ShapeArg: sealed::Sealed + Copy {
     }
 }
 
+// In an impl for each rank, rustc would take seconds to prove that these quotients make a shape.
+#[diagnostic::do_not_recommend]
+impl<T: Slots> ShapeArg for T {
+    type Shape<Count: Dim> = T::Or<Quotient<Count, <T::Given as Shape>::Count>>;
+    type Given = T::Given;
+    type Written = T::Or<usize>;
+    const INFERRED: usize = T::INFERRED;
+
+    #[inline(always)]
+    fn given(self) -> Self::Given {
+        Slots::given(self)
+    }
+}
+
 macro_rules! targets {
     ($([$($A:ident $at:tt)*])*) => {$(
-        impl<$($A: Slot),*> sealed::Sealed for ($($A,)*) {}
-        #[diagnostic::do_not_recommend]
-        impl<$($A: Slot),*> ShapeArg for ($($A,)*) {
-            type Shape<Count: Dim> = ($($A::Or<Quotient<Count, <Self::Given as Shape>::Count>>,)*);
+        impl<$($A: Slot),*> Slots for ($($A,)*) {
             type Given = ($($A::Given,)*);
-            type Written = ($($A::Or<usize>,)*);
+            type Or<X: Dim> = ($($A::Or<X>,)*);
             const INFERRED: usize = 0 $(| $A::INFERRED << $at)*;
 
             #[inline(always)]
             #[allow(clippy::unused_unit, reason = "rank 0")]
             fn given(self) -> Self::Given {
-                ($(self.$at.given(),)*)
+                ($(Slot::given(self.$at),)*)
             }
         }
     )*};

@@ -5,27 +5,13 @@ pub mod vector;
 
 core::cfg_select! {
     all(target_arch = "x86_64", target_feature = "sse2") => {
+        pub mod level;
         mod shuffle;
         mod transpose;
         mod x86;
 
         pub use x86::{STREAMS, fence, folded_kernel, has_f16, kernel, prefetch, stream, stream_joined, to_f16, widen};
-
-        /// Compiles a function twice, and picks the wider vectors at run time if they are there.
-        /// With `widest` there is a third copy, for AVX-512.
-        macro_rules! vectorised {
-            (widest $function:item) => {
-                #[multiversion::multiversion(targets(
-                    "x86_64+avx512f+avx512vl+avx512bw+avx512dq+f16c",
-                    "x86_64+avx2+f16c",
-                ))]
-                $function
-            };
-            ($function:item) => {
-                #[multiversion::multiversion(targets("x86_64+avx2+f16c"))]
-                $function
-            };
-        }
+        pub(crate) use level::vectorised;
     }
     _ => {
         mod portable;
@@ -40,10 +26,10 @@ core::cfg_select! {
                 $function
             };
         }
+
+        pub(crate) use vectorised;
     }
 }
-
-pub(crate) use vectorised;
 
 /// The bytes in a cache line.
 pub const LINE: usize = 64;

@@ -114,17 +114,12 @@ mod x86 {
 
     use super::{Scalar, Vector, VectorWork};
     use crate::DType;
+    use crate::host::simd::level::has;
 
     /// The bits in the processor's widest vector with a fused multiply-add, or else 128.
     pub fn widest() -> usize {
-        // `multiversion` takes `avx512f` for a set of extensions that the first such processors lack.
-        macro_rules! has {
-            ($($name:tt)*) => { core::cfg_select! {
-                feature = "std" => $(std::is_x86_feature_detected!($name))&&*,
-                _ => cfg!(all($(target_feature = $name),*)),
-            }};
-        }
-        match (has!("avx2" "fma" "f16c"), has!("avx512f")) {
+        // Products gain from AVX-512 on the first such processors too, which `level::avx512` leaves out.
+        match (has!(["avx2" "fma" "f16c"]), has!(["avx512f"])) {
             (true, true) => 512,
             (true, false) => 256,
             (false, _) => 128,

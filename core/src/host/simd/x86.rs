@@ -5,24 +5,17 @@ use core::arch::x86_64::*;
 use core::mem::MaybeUninit;
 
 use half::f16;
-use multiversion::target::target_cfg_f;
 
-use super::{LINE, shuffle, transpose, vectorised};
+use super::{LINE, level, shuffle, transpose};
 use crate::Scalar;
 use crate::host::mover::{Kernel, Plane};
 
 /// Whether [`stream`] bypasses the caches.
 pub const STREAMS: bool = !cfg!(miri);
 
-vectorised! {
-    fn has_avx2() -> bool {
-        target_cfg_f!(all(target_feature = "avx2", target_feature = "f16c"))
-    }
-}
-
 /// A vector kernel for this plane, if there is one and the processor can run it.
 pub fn kernel(plane: &Plane) -> Option<Kernel> {
-    if plane.x.to != plane.size as isize || !has_avx2() {
+    if plane.x.to != plane.size as isize || !level::avx2() {
         return None;
     }
     shuffle::for_channels(plane)
@@ -32,7 +25,7 @@ pub fn kernel(plane: &Plane) -> Option<Kernel> {
 
 /// A vector kernel for this plane with its `fold`, if that is faster than one for each step of it.
 pub fn folded_kernel(plane: &Plane) -> Option<Kernel> {
-    transpose::choose_folded(plane).filter(|_| has_avx2())
+    transpose::choose_folded(plane).filter(|_| level::avx2())
 }
 
 /// Loads 16 bytes, of which some may lie in the gaps of a view. The caller discards those.
@@ -109,7 +102,7 @@ pub fn fence() {
 
 /// Whether [`widen`] can be called.
 pub fn has_f16() -> bool {
-    has_avx2()
+    level::avx2()
 }
 
 /// Converts by the processor's instruction, in a way that a loop in a `vectorised!` function widens.
@@ -137,7 +130,7 @@ pub fn to_f16(to: &mut [MaybeUninit<f16>], from: &[f32]) {
         }
         8 * from.len()
     }
-    let done = match has_avx2() {
+    let done = match level::avx2() {
         // SAFETY: the processor has both features.
         true => unsafe { eights(to.as_chunks_mut().0, from.as_chunks().0) },
         false => 0,
