@@ -12,7 +12,7 @@ use crate::ops::run::{self, Unknown};
 use crate::ops::take::take_stored;
 use crate::program::{Serial, Source, Target};
 use crate::shape::{Extents, MAX_RANK};
-use crate::{DType, Error, Memory, Result, Space, dispatch};
+use crate::{DType, Error, Memory, Result, Scalar, Space, dispatch};
 
 impl<A: Access, M: Space> Dynamic<A, M> {
     /// A packed copy in the same memory, from the same stream and allocator.
@@ -43,7 +43,7 @@ impl<A: Access, M: Space> Dynamic<A, M> {
         }
     }
 
-    /// A packed copy with each element converted as [`Scalar::cast`](crate::Scalar::cast) does.
+    /// A packed copy with each element converted as [`Scalar::cast`] does.
     ///
     /// # Errors
     ///
@@ -119,7 +119,7 @@ impl<A: Writable, M: Space> Dynamic<A, M> {
         unsafe { copy::<M>("assign", &self.region, &source.region) }
     }
 
-    /// As [`assign`](Self::assign), and converts each element as [`Scalar::cast`](crate::Scalar::cast) does.
+    /// As [`assign`](Self::assign), and converts each element as [`Scalar::cast`] does.
     ///
     /// # Errors
     ///
@@ -176,17 +176,29 @@ unsafe fn convert<M: Space>(
         // SAFETY: the caller's promise.
         return unsafe { copy::<M>(op, target, source) };
     }
-    let refuse = |dtype| Error::UnsupportedDType { op, dtype, expected: "a number or a mask" };
-    dispatch!(source.dtype, From: Scalar => {
-        dispatch!(target.dtype, To: Scalar => {
-            // SAFETY: the caller's promise.
-            let (target, source) = unsafe { (Target::new(*target), Source::new(*source)) };
-            let node = Unary::new(Convert::<From, To>::NEW, Leaf::<From, M>::erased(source));
-            run::write::<_, Unknown>(op, target, &node, 0).map(drop)
-        })
-        .map_err(|_| refuse(target.dtype))?
+    // SAFETY: the caller's promise.
+    let (target, source) = unsafe { (Target::new(*target), Source::new(*source)) };
+    let dtype = source.dtype;
+    dispatch!(dtype, From: Scalar => convert_from(op, target, Leaf::<From, M>::erased(source)))
+        .map_err(|_| not_scalar(op, dtype))?
+}
+
+/// Apart from [`convert`], so that the compiler checks a body for each type and not for each pair.
+fn convert_from<From: Scalar, M: Space>(
+    op: &'static str,
+    target: Target<'_, M::Handle>,
+    source: Leaf<'_, From, M>,
+) -> Result<()> {
+    let dtype = target.dtype;
+    dispatch!(dtype, To: Scalar => {
+        let node = Unary::new(Convert::<From, To>::NEW, source);
+        run::write::<_, Unknown>(op, target, &node, 0).map(drop)
     })
-    .map_err(|_| refuse(source.dtype))?
+    .map_err(|_| not_scalar(op, dtype))?
+}
+
+fn not_scalar(op: &'static str, dtype: DType) -> Error {
+    Error::UnsupportedDType { op, dtype, expected: "a number or a mask" }
 }
 
 /// # Safety

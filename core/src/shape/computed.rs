@@ -68,12 +68,10 @@ impl<F: Formula> fmt::Debug for Computed<F> {
     }
 }
 
-/// `F` if both `A` and `B` are constant, and otherwise a run-time extent.
-pub type IfStatic<A, B, F> =
-    <<<A as Dim>::IsStatic as Choice>::And<<B as Dim>::IsStatic> as Choice>::Dim<
-        Computed<F>,
-        usize,
-    >;
+/// An operation on two constants.
+pub trait Arithmetic {
+    type Formula<A: Dim, B: Dim>: Formula;
+}
 
 /// An operation that can be applied to the axes of two shapes, pair by pair.
 pub trait Operator {
@@ -103,12 +101,16 @@ macro_rules! formulas {
             const VALUE: usize = $formula::of(value::<A>(), value::<B>());
         }
 
+        impl Arithmetic for $formula {
+            type Formula<A: Dim, B: Dim> = $formula<A, B>;
+        }
+
         impl Operator for $formula {
             type Of<A: Dim, B: Dim> = $alias<A, B>;
         }
 
         $(#[$doc])*
-        pub type $alias<A, B> = IfStatic<A, B, $formula<A, B>>;
+        pub type $alias<A, B> = <<A as Dim>::IsStatic as Choice>::Compute<$formula, A, B>;
     )*};
 }
 

@@ -222,8 +222,8 @@ macro_rules! tuples {
             type Fill<X: Dim> = ($(second!($D, X),)+);
             type Zip<O: Operator, S: Shape> = Prepend<O::Of<$H, S::Head>, Zip<O, Self::Tail, S::Tail>>;
             type Skip<S: Shape> = <Self::Tail as List>::Skip<S::Tail>;
-            type Filter<Mask: Shape> = <<Mask::Head as Dim>::IsStatic as Choice>::Shape<
-                Prepend<$H, <Self::Tail as List>::Filter<Mask::Tail>>,
+            type Filter<Mask: Shape> = <<Mask::Head as Dim>::IsStatic as Choice>::Prepend<
+                $H,
                 <Self::Tail as List>::Filter<Mask::Tail>,
             >;
             type RowMajor<Step: Dim> = Append<<Self::Init as List>::RowMajor<Scaled<$Z, Step>>, Step>;

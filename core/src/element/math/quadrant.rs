@@ -50,14 +50,14 @@ const DIGITS: [u64; 19] = [
     0x5603_3046_fc7b_6bab,
 ];
 
-/// `count` digits of `2 / π` as an integer. The first of them is worth `2^-first`.
+/// `count` digits of `2 / π` as an integer, from 1 to 64. The first of them is worth `2^-first`.
 const fn digits(first: i32, count: i32) -> u64 {
-    let (mut value, mut at) = (0, first - 1);
-    while at < first - 1 + count {
-        let digit = if at < 0 { 0 } else { DIGITS[at as usize / 64] >> (63 - at % 64) & 1 };
-        (value, at) = (value << 1 | digit, at + 1);
+    const fn word(index: i32) -> u128 {
+        if index < 0 { 0 } else { DIGITS[index as usize] as u128 }
     }
-    value
+    // The compiler runs this for each piece, and would take half a second digit by digit.
+    let (index, skipped) = ((first - 1) >> 6, (first - 1) & 63);
+    ((word(index) << 64 | word(index + 1)) << skipped >> (128 - count)) as u64
 }
 
 impl Angle for f32 {
