@@ -27,6 +27,7 @@ mod manual {
         #[cfg(feature = "cuda")] collectives "docs/collectives.md"
         dynamic "docs/dynamic.md"
         rust_kernels "docs/rust-kernels.md"
+        tile_kernels "docs/tile-kernels.md"
         #[cfg(feature = "cuda")]
         kernels "docs/kernels.md"
     }

@@ -18,21 +18,13 @@
 //! # Ok::<(), tenspan::Error>(())
 //! ```
 //!
-//! A safe kernel runs one thread for each index of its `Slot`, `Row` or `Item`. An `unsafe fn`
-//! kernel runs on a [`Grid`], which is the first argument of its `unsafe` launch.
+//! The parameters decide what kind of kernel it is:
 //!
-//! | parameter | a thread gets | argument | kernel |
-//! |---|---|---|---|
-//! | an [`Element`](crate::Element) | the value | the value | any |
-//! | [`View`](crate::View) | the whole tensor, to read | `View` | any |
-//! | [`Atomics`] | the whole tensor, to update atomically | `ViewMut` | any |
-//! | [`Slot`] | its own element, to write | `ViewMut` | safe |
-//! | [`Row`] | its own run of the last axis, to write | `ViewMut` | safe |
-//! | [`Item`] | its own element, to read | `View` | safe |
-//! | [`ViewMut`](crate::ViewMut) | the whole tensor, to write | `ViewMut` | unsafe |
-//! | [`Thread`] | its position, the barrier and shuffles | none | unsafe |
-//! | [`Shared`] | an array of its block | none | unsafe |
-//! | [`DynShared`] | the same, with run-time extents | the shape | unsafe |
+//! - With a [`Slot`], a [`Row`] or an [`Item`], the body runs once for each index.
+//! - With an [`OutTile`], an [`InTile`] or their kin, it runs once for each [`Tile`].
+//! - An `unsafe fn` runs on a [`Grid`], which is the first argument of its `unsafe` launch.
+//!
+//! The manual's page `rust-kernels.md` has the table of all parameters.
 
 // Without `std` and without a GPU, kernels compile but nothing runs them.
 #![cfg_attr(not(feature = "std"), allow(dead_code))]

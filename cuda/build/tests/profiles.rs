@@ -1,11 +1,6 @@
 //! The user's profiles and flags must not reach the GPU's build.
 
-use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
-
-/// Tells a second run of the test to act as the package's build script.
-const AS_SCRIPT: &str = "TENSPAN_TEST_AS_SCRIPT";
+mod common;
 
 const MANIFEST: &str = r#"
 [package]
@@ -54,37 +49,22 @@ strip = true
 
 /// The PTX of a package with these profiles, under these variables.
 fn ptx(profiles: &str, variables: &[(&str, &str)]) -> String {
-    // Inside the target directory, `core` is built once for this and all other packages.
-    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("profiles");
-    let out = package.join("out");
-    fs::remove_dir_all(&package).ok();
-    for (path, text) in [
+    let files = [
         ("Cargo.toml", &*format!("{MANIFEST}{profiles}")),
         ("src/lib.rs", KERNELS),
         ("sums/Cargo.toml", "[package]\nname = 'sums'\nedition = '2024'"),
         ("sums/src/lib.rs", SUMS),
-        ("out/kernels.ptx", ""),
-    ] {
-        fs::create_dir_all(package.join(path).parent().unwrap()).unwrap();
-        fs::write(package.join(path), text).unwrap();
-    }
-    let script = Command::new(env::current_exe().unwrap())
-        .args(["--ignored", "--nocapture"])
-        .envs([(AS_SCRIPT, "1"), ("TARGET", "host"), ("RUSTC", "rustc"), ("CARGO", env!("CARGO"))])
-        .envs([("CARGO_MANIFEST_DIR", &package), ("OUT_DIR", &out)])
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let ptx = fs::read_to_string(out.join("kernels.ptx")).unwrap();
-    assert!(ptx.contains(".entry total"), "{}", String::from_utf8_lossy(&script.stdout));
+    ];
+    let ptx = common::build("profiles", &files, variables).unwrap();
+    assert!(ptx.contains(".entry total"), "{ptx}");
     ptx
 }
 
 #[test]
 #[ignore = "needs the source of core"]
 fn the_ptx_is_the_same_under_any_profile() {
-    if env::var_os(AS_SCRIPT).is_some() {
-        return tenspan_build::Build::new().compile();
+    if common::act_as_script() {
+        return;
     }
     let plain = ptx("", &[]);
     for table in ["release", "dev", "release.package.sums", "release.package.kernels"] {

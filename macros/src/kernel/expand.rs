@@ -50,7 +50,9 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
             (quote!(::core::option::Option::Some(#ptx)), texts)
         }
         // Naming the variable makes Cargo expand this again once it is set.
-        None => (quote!(::core::option_env!(#PTX_VARIABLE)), quote!((::core::option::Option::None, ""))),
+        None => {
+            (quote!(::core::option_env!(#PTX_VARIABLE)), quote!((::core::option::Option::None, "")))
+        }
     };
     let site = quote!(::core::concat!(
         ::core::module_path!(),

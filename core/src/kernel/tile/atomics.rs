@@ -68,10 +68,7 @@ impl<'a, T: AtomicNumber, S: Shape, L: Layout> Parameter for TileAtomics<'a, T, 
     #[inline(always)]
     unsafe fn raise<'k>(raw: Self::Bits, address: Address, _: &Site<'k>) -> Self::Value<'k> {
         // SAFETY: the caller's promise.
-        TileAtomics {
-            raw: unsafe { located(raw, address) },
-            block: PhantomData,
-            element: PhantomData,
-        }
+        let raw = unsafe { located(raw, address) };
+        TileAtomics { raw, block: PhantomData, element: PhantomData }
     }
 }

@@ -219,7 +219,6 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
 impl<'k, S: Shape> Tile<'k, Mask, S> {
     /// `yes` where this mask is true, and `no` elsewhere.
     #[inline(always)]
-    #[expect(clippy::type_complexity, reason = "it shows how the shape comes about")]
     pub fn select<T: Scalar, A: TileOperand<T>, B: TileOperand<T>>(
         self,
         yes: A,

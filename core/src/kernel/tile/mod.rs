@@ -62,7 +62,7 @@ type ValuesOf<T, S> = Values<T, Rows<S>, Columns<S>>;
 ///
 /// It has at most two axes, whose extents are powers of two. Its operators and methods are named
 /// after those of [`Expr`](crate::Expr), and run at once. A function that takes or returns a tile
-/// should be `#[inline(always)]`, or the tile may leave the registers.
+/// should be `#[inline]`, or the tile may leave the registers.
 ///
 /// ```
 /// use tenspan::kernel::{InRows, OutRows};

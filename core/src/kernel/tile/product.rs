@@ -95,7 +95,7 @@ impl<'k> Block<'k> {
     /// the inner extents differ, the kernel traps.
     #[inline(always)]
     #[track_caller]
-    pub fn product<T: Float, M: Dim, K: Dim, K2: Dim, N: Dim, R: Dim, C: Dim>(
+    pub fn product<T: Float, M: Dim, K, K2: Dim, N: Dim, R: Dim, C: Dim>(
         self,
         left: View<'_, T, (M, K), impl Layout>,
         right: View<'_, T, (K2, N), impl Layout>,
@@ -103,7 +103,7 @@ impl<'k> Block<'k> {
         _shape: (R, C),
     ) -> Tile<'k, f32, (R, C)>
     where
-        K: SameDim<K2>,
+        K: Dim + SameDim<K2>,
     {
         const { prove(rules::product::<T, (R, C)>()) };
         product(left, right, origin)
@@ -118,13 +118,13 @@ impl<'k, U: Scalar, S: Shape, R: Dim, C: Dim, L: Layout, const IS_OUTPUT: bool, 
     /// the kernel traps.
     #[inline(always)]
     #[track_caller]
-    pub fn product<T: Float, M: Dim, K: Dim, K2: Dim, N: Dim>(
+    pub fn product<T: Float, M: Dim, K, K2: Dim, N: Dim>(
         &self,
         left: View<'_, T, (M, K), impl Layout>,
         right: View<'_, T, (K2, N), impl Layout>,
     ) -> Tile<'k, f32, (R, C)>
     where
-        K: SameDim<K2>,
+        K: Dim + SameDim<K2>,
         (M, N): SameShape<(super::Rows<S>, super::Columns<S>)>,
     {
         const { prove(rules::product::<T, (R, C)>()) };

@@ -124,7 +124,7 @@ pub fn look_up_on_the_stack(
 /// The product `a b` three times: of tiles, and with `b` or its transpose in shared memory. The loop runs
 /// across the transpose, so there the tile that was fetched ahead is never the one that is wanted.
 #[kernel((T, M, K, N) = [
-    (f16, 128, 64, 64), (bf16, 64, 64, 128), (f16, 256, 32, 64), (f16, 32, 16, 32), (bf16, 16, 32, 8),
+    (f16, 128, 64, 64), (bf16, 64, 64, 128), (f16, 256, 32, 32), (f16, 32, 16, 32), (bf16, 16, 32, 8),
     (f16, 4, 8, 64), (f32, 64, 16, 32),
 ])]
 pub fn three_products<T: Float, const M: usize, const K: usize, const N: usize>(

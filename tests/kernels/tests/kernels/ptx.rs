@@ -5,6 +5,7 @@ use std::process::Command;
 use tenspan_test_kernels::safe::saxpy;
 
 pub const PTX: &str = saxpy::PTX.expect("the build script makes it");
+const HOPPER_PTX: &str = include_str!(concat!(env!("TENSPAN_PTX"), ".hopper"));
 
 /// The code of one kernel.
 pub fn entry(name: &str) -> &'static str {
@@ -17,8 +18,9 @@ pub fn assemble(arch: &str, options: &[&str], takes: impl Fn(&str) -> bool) -> S
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
     let name = format!("kernels-{}-{:?}", std::process::id(), std::thread::current().id());
     let [source, binary] = ["ptx", "cubin"].map(|it| folder.join(&name).with_extension(it));
-    std::fs::write(&source, PTX).unwrap();
-    let symbols = PTX.split(".entry ").skip(1).filter_map(|entry| entry.split('(').next());
+    let ptx = if arch == "sm_90a" { HOPPER_PTX } else { PTX };
+    std::fs::write(&source, ptx).unwrap();
+    let symbols = ptx.split(".entry ").skip(1).filter_map(|entry| entry.split('(').next());
     let symbols = symbols.filter(|symbol| takes(symbol)).collect::<Vec<_>>().join(",");
     let mut ptxas = Command::new("ptxas");
     ptxas.args(options).args(["-v", "--warning-as-error", "-arch", arch, "-e", &symbols, "-o"]);
@@ -30,11 +32,25 @@ pub fn assemble(arch: &str, options: &[&str], takes: impl Fn(&str) -> bool) -> S
 }
 
 #[test]
-fn ptxas_accepts_the_kernels() {
-    for arch in ["sm_80", "sm_90"] {
-        // `core::fmt` spills, so the kernel that prints has a test of its own.
+fn ptxas_gives_no_kernel_a_stack_frame() {
+    for arch in ["sm_80", "sm_90", "sm_90a"] {
         let options = ["--warn-on-spills", "--warn-on-local-memory-usage"];
-        assemble(arch, &options, |symbol| !symbol.starts_with("report_"));
+        let log = assemble(arch, &options, |symbol| !needs_a_stack(symbol));
+        assert!(!log.contains("serialized"), "{log}");
+    }
+}
+
+/// One kernel prints, and one takes the address of an array.
+fn needs_a_stack(symbol: &str) -> bool {
+    ["report_", "look_up_on_the_stack_"].iter().any(|name| symbol.starts_with(name))
+}
+
+#[test]
+fn products_of_half_floats_use_the_tensor_cores() {
+    for name in ["matmul", "linear_gelu", "attention"] {
+        assert!(entry(name).contains("mma.sync") && entry(name).contains("cp.async"), "{name}");
+        let hopper = HOPPER_PTX.split(".entry ").find(|entry| entry.starts_with(name)).unwrap();
+        assert!(hopper.contains("wgmma.mma_async") && !hopper.contains("mma.sync"), "{name}");
     }
 }
 

@@ -46,6 +46,7 @@ fn multiply<T>(
 /// # Safety
 ///
 /// The planes' elements can be read.
+#[expect(clippy::extra_unused_type_parameters, reason = "a GPU's code depends on the layouts")]
 pub unsafe fn product<T: Scalar, R: Dim, C: Dim, A: Shape, LA: Layout, B: Shape, LB: Layout>(
     [left, right]: [Plane<T>; 2],
     [row, column]: [usize; 2],

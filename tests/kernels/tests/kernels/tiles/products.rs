@@ -8,7 +8,7 @@ use tenspan_test_kernels::tiles::probes::{three_products, whole_product};
 use super::{expect, instances, noise};
 
 instances! { of_tiles:
-    from_registers<f16, 128, 64, 64> from_shared_memory<bf16, 64, 64, 128> two_groups<f16, 256, 32, 64>
+    from_registers<f16, 128, 64, 64> from_shared_memory<bf16, 64, 64, 128> two_groups<f16, 256, 32, 32>
     small<f16, 32, 16, 32> least<bf16, 16, 32, 8> too_small<f16, 4, 8, 64> floats<f32, 64, 16, 32>
 }
 instances! { of_views:
