@@ -31,10 +31,12 @@ const OVERRIDES: [&str; 5] = [
 ];
 
 /// An array stays in registers only if every loop over it is unrolled in full.
-const UNROLLING: [&str; 4] = [
+const UNROLLING: [&str; 5] = [
     // Ten times the default, which fits 49 rounds with an `exp` in each.
     "-Cllvm-args=-unroll-threshold=3000",
     // An inclusive range turns into a plain loop only if its flag is followed through the body.
+    // LLVM does little of that for a GPU, so rustc must inline the range's `next` itself.
+    "-Zinline-mir-hint-threshold=500",
     "-Cllvm-args=-max-jump-threading-live-blocks=256",
     // Even then LLVM knows only a bound on its length, which the usual passes make no use of.
     "-Cllvm-args=-unroll-max-upperbound=32",

@@ -45,13 +45,14 @@ pub fn normal_equations(
     let turn = pose.block(extents![0, 0], extents![3, 3]);
     let point = turn.product(vertex.value) + pose.column(3);
     let [x, y] = [0, 1].map(|axis| point[axis] / point[2] * camera[axis] + camera[axis + 2] + 0.5);
-    if normal.is_valid == 0 || !(point[2] > 0.0 && x >= 0.0 && y >= 0.0) {
+    // With `||`, each load would wait for the test before it.
+    if (normal.is_valid == 0) | !((point[2] > 0.0) & (x >= 0.0) & (y >= 0.0)) {
         return;
     }
     let at = [y as u32 as usize, x as u32 as usize];
     let (Some(&old), Some(&plane)) = (old_vertices.get(at), old_normals.get(at)) else { return };
     let (gap, facing) = (old.value - point, turn.product(normal.value).dot(plane.value));
-    if plane.is_valid == 0 || gap.dot(gap) > 0.01 || facing < 0.8 {
+    if (plane.is_valid == 0) | (gap.dot(gap) > 0.01) | (facing < 0.8) {
         return;
     }
     let ([a, b, c], [d, e, f]) = (point.cross(plane.value).into_array(), plane.value.into_array());

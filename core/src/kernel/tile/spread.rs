@@ -19,7 +19,7 @@ use crate::kernel::work::THREADS;
 
 /// The most values that a thread holds of one tile.
 pub const MAX_SLOTS: usize = 256;
-const LANE_BITS: u32 = WARP.ilog2();
+pub const LANE_BITS: u32 = WARP.ilog2();
 const THREAD_BITS: u32 = THREADS.ilog2();
 
 /// The extent of a tile's axis. It is 1 for one that the rules refuse, so that they give the only error.

@@ -149,6 +149,24 @@ pub fn three_products<T: Float, const M: usize, const K: usize, const N: usize>(
     of_transposed.store(third);
 }
 
+/// Sums `signum(a b + addend) b` over the slices of `b`. The first two operands stay in their
+/// registers from one turn of the loop to the next.
+#[kernel]
+pub fn standing_operands(
+    a: InTile<f16, Plane, shape![128, 64]>,
+    addend: InTile<f32, Plane, shape![128, 64]>,
+    b: View<f16, Plane>,
+    out: OutTile<f32, Plane, shape![128, 64]>,
+) {
+    let (a, addend, block) = (a.load(f16::ZERO), addend.load(0.0), out.block());
+    let mut sum = block.zeros(extents![128, 64]);
+    for at in (0..b.shape().0).step_by(64) {
+        let b = block.load(b, [at, 0], extents![64, 64], f16::ZERO);
+        sum = a.matmul_add(b, addend).signum().cast::<f16>().matmul_add(b, sum);
+    }
+    out.store(sum);
+}
+
 /// The product over the whole inner axis.
 #[kernel((T, A, B, R, C) = [
     (f16, ColMajor, RowMajor, 128, 128), (bf16, ColMajor, ColMajor, 64, 128), (f16, Strided, Strided, 256, 64),

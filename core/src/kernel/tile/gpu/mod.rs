@@ -12,6 +12,7 @@ mod prefetch;
 mod product;
 mod shared;
 mod slots;
+mod squares;
 mod warpgroup;
 mod words;
 

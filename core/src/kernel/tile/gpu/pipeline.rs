@@ -6,7 +6,8 @@ use core::marker::PhantomData;
 use super::instructions::{Room, await_copies, end_copy_group, meet, publish, scratch};
 use super::product::{self, STEP, suits_tensor_cores};
 use super::shared::{Format, Formatted, PANEL, SharedTile};
-use super::slots::{Of, Spreading};
+use super::slots::{Of, Slots, Spreading};
+use super::squares::{Choice, Squares};
 use super::{Values, warpgroup};
 use crate::kernel::tile::prefetched::BUFFER_ALIGN;
 use crate::kernel::tile::window::Plane;
@@ -20,6 +21,15 @@ const AHEAD: usize = 2;
 /// Whether Hopper's tensor cores would compute this result.
 const fn suits_hopper<T: Scalar, X: Spreading>() -> bool {
     suits_tensor_cores::<T>(X::SPREAD, STEP) && warpgroup::can_fill(X::SPREAD)
+}
+
+/// Whether `mma.sync` computes this result.
+#[derive(Clone, Copy)]
+struct ByWarps<T, X>(PhantomData<(T, X)>);
+
+impl<T: Scalar, X: Spreading> Choice for ByWarps<T, X> {
+    const IS_WANTED: bool =
+        suits_tensor_cores::<T>(X::SPREAD, STEP) && !(warpgroup::EXISTS && suits_hopper::<T, X>());
 }
 
 /// A slice of the operand that gives the result's axis `AXIS`, with the inner axis last. The tensor
@@ -124,10 +134,11 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
         fetch(early, early as usize * depth);
         early = super::shared::hidden(early + 1);
     }
-    let (mut sums, mut number, mut at) = (Values::<f32, R, C>::from_slots(|_| 0.0), 0, 0);
     if inner == 0 {
-        return sums;
+        return Values::from_slots(|_| 0.0);
     }
+    let mut sums = Slots::<f32, Squares<Of<R, C>, ByWarps<T, Of<R, C>>>>::from_fn(|_| 0.0);
+    let (mut number, mut at) = (0, 0);
     loop {
         await_copies::<{ AHEAD as u32 - 1 }>();
         publish();
@@ -136,7 +147,7 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
         if !runs_ahead {
             fetch(number + AHEAD as u32, at + AHEAD * depth);
         }
-        let is_under_way = product::start(a, b, &mut sums.0);
+        let is_under_way = product::start(a, b, &mut sums);
         if runs_ahead {
             fetch(number + AHEAD as u32, at + AHEAD * depth);
         }
@@ -146,9 +157,9 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
         (number, at) = ((number + 1) % stages, at + depth);
         if at >= inner {
             if is_under_way {
-                warpgroup::finish(&mut sums.0);
+                warpgroup::finish(&mut sums);
             }
-            return sums;
+            return Values(Squares::restore(&sums));
         }
     }
 }

@@ -11,7 +11,7 @@ use super::slots::{Folded, Of, Slots, Spreading};
 use super::words::Words;
 use super::{Values, index, warpgroup};
 use crate::kernel::tile::prefetched::BUFFER_ALIGN;
-use crate::kernel::tile::spread::Spread;
+use crate::kernel::tile::spread::{MAX_SLOTS, Spread};
 use crate::kernel::unroll::{inlined, unrolled};
 use crate::{DType, Dim, Scalar};
 
@@ -125,11 +125,14 @@ fn by_warps<T: Scalar, X: Spreading, B: Formatted>(
 ) {
     let first_column = X::SPREAD.0[1].of_thread(thread() & !31);
     converge();
-    unrolled!(step < B::FORMAT.extents[1] / STEP => unrolled!(group < X::SPREAD.0[0].slots() / 2 => {
-        let [a, b, c, d] = left.fragment::<X>(group, step);
+    unrolled!(step < B::FORMAT.extents[1] / STEP => {
+        let mut fragments = [[0; 4]; MAX_SLOTS / 4];
+        unrolled!(group < X::SPREAD.0[0].slots() / 2 => fragments[group] = left.fragment::<X>(group, step));
         unrolled!(pair < X::SPREAD.0[1].slots().div_ceil(4) => {
             let square = right.square(first_column, [pair as u32 * 16, step as u32 * STEP]);
-            unrolled!(half < if X::SPREAD.0[1].slots() < 4 { 1 } else { 2 } => {
+            unrolled!(at < X::SPREAD.0[0].slots() / if X::SPREAD.0[1].slots() < 4 { 2 } else { 1 } => {
+                let (group, half) = if X::SPREAD.0[1].slots() < 4 { (at, 0) } else { (at / 2, at % 2) };
+                let [a, b, c, d] = fragments[group];
                 let slot = inlined!(|at| quad::<X>(group, 2 * pair + half, at));
                 let mut four = [sums.get(slot(0)), sums.get(slot(1)), sums.get(slot(2)), sums.get(slot(3))];
                 macro_rules! multiply {
@@ -148,7 +151,7 @@ fn by_warps<T: Scalar, X: Spreading, B: Formatted>(
                 unrolled!(at < 4 => sums.set(slot(at), four[at]));
             });
         });
-    }));
+    });
 }
 
 /// Adds the product to `sums` with fused multiply-adds.

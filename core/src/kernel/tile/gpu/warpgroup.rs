@@ -67,6 +67,35 @@ fn pin(sums: &mut Slots<f32, impl Spreading>, slot: usize) {
     sums.set(slot, value);
 }
 
+/// A word of ones that no compiler knows, or computes before a loop.
+#[inline(always)]
+fn fresh_ones() -> u32 {
+    let ones;
+    // SAFETY: the threads are in step.
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; setp.eq.u32 p, 0, 0; vote.sync.ballot.b32 {}, p, -1; }}",
+            out(reg32) ones, options(nomem, nostack),
+        );
+    }
+    ones
+}
+
+/// The same word in a register of its own. Given a plain copy of an operand that does not change in a
+/// loop, ptxas 13.0 drops the copy and then overwrites the original.
+#[inline(always)]
+fn renewed(word: u32, ones: u32) -> u32 {
+    let copy;
+    // SAFETY: it touches only registers.
+    unsafe {
+        asm!(
+            "and.b32 {}, {}, {};",
+            out(reg32) copy, in(reg32) word, in(reg32) ones, options(nomem, nostack),
+        );
+    }
+    copy
+}
+
 /// One instruction, with its sums in the array `$sums`.
 macro_rules! multiply {
     (64 $($rest:tt)*) => { multiply!(@ "64" [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31] $($rest)*) };
@@ -106,11 +135,10 @@ pub fn start<T: Scalar, X: Spreading, A: Left<T>, B: Formatted>(
         crate::kernel::tile::spread::MAX_SLOTS / 8];
     let steps = const { (B::FORMAT.extents[1] / STEP) as usize };
     if const { A::IS_TURNED.is_none() } {
+        let ones = fresh_ones();
         unrolled!(at < X::SPREAD.0[0].slots() / 2 * (B::FORMAT.extents[1] / STEP) as usize => {
-            let [mut a, mut b, mut c, mut d] = left.fragment::<X>(at / steps, at % steps);
-            // SAFETY: it is a comment.
-            unsafe { asm!("// {} {} {} {}", inout(reg32) a, inout(reg32) b, inout(reg32) c, inout(reg32) d, options(nomem, nostack)) };
-            fragments[at].write([a, b, c, d]);
+            let [a, b, c, d] = left.fragment::<X>(at / steps, at % steps);
+            fragments[at].write([renewed(a, ones), renewed(b, ones), renewed(c, ones), renewed(d, ones)]);
         });
         unrolled!(slot < X::SLOTS => pin(sums, slot));
     }

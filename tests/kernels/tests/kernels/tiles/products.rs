@@ -3,7 +3,7 @@
 use tenspan::kernel::Launch;
 use tenspan::prelude::*;
 use tenspan::{NamedLayout, Result};
-use tenspan_test_kernels::tiles::probes::{three_products, whole_product};
+use tenspan_test_kernels::tiles::probes::{standing_operands, three_products, whole_product};
 
 use super::{expect, instances, noise};
 
@@ -16,6 +16,7 @@ instances! { of_views:
     strided<f16, Strided, Strided, 256, 64> small<f16, ColMajor, RowMajor, 32, 32>
     floats<f32, RowMajor, ColMajor, 64, 64> flat<f32, ColMajor, RowMajor, 2, 128>
 }
+crate::on_both!(a_product_leaves_its_operands_as_they_are);
 
 type Plane = shape![_, _];
 
@@ -59,6 +60,23 @@ fn of_tiles<T: Float, const R: usize, const K: usize, const C: usize, M: Launch 
         }
     }
     Ok(())
+}
+
+fn a_product_leaves_its_operands_as_they_are<M: Launch + Space>(
+    on: &impl Machine<M>,
+) -> Result<()> {
+    let (shape, slices) = ((128usize, 64usize), 3);
+    let (a, addend) = (noise::<f16, _>(shape, 1)?, noise::<f32, _>(shape, 2)?);
+    let (b, mut out) = (noise::<f16, _>((64 * slices, shape.1), 3)?, on.zeros(shape)?);
+    let inputs = (on.upload(&a)?, on.upload(&addend)?, on.upload(&b)?);
+    standing_operands::launch(inputs.0.view(), inputs.1.view(), inputs.2.view(), out.view_mut())?;
+    let mut expected = Tensor::<f32, _>::zeros(shape)?;
+    for at in 0..slices {
+        let b = b.view().slice(Axis::<0>, 64 * at..64 * (at + 1))?.cast::<f32>();
+        let term = (&a.cast::<f32>().matmul(b)? + &addend).signum().matmul(b)?;
+        expected.update(|sum| sum + &term)?;
+    }
+    expect("the sum", &out, 0.0, |at| expected[at].into())
 }
 
 fn of_views<
