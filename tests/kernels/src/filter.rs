@@ -20,14 +20,15 @@ pub fn bilateral(
     for down in -3..=3 {
         for right in -3..=3 {
             let at = [y.wrapping_add_signed(down), x.wrapping_add_signed(right)];
-            if let Some(&value) = frame.get(at) {
-                let (value, distance) = (f32::from(value), (down * down + right * right) as f32);
-                let difference = value - centre;
-                let weight =
-                    Math::exp(Math::mul_add(difference * difference, -tonal, -distance * spatial));
-                sum = Math::mul_add(weight, value, sum);
-                weights += weight;
-            }
+            // With no branch around the work, the loads of several neighbours overlap.
+            let found = frame.get(at).copied();
+            let value = f32::from(found.unwrap_or(0));
+            let (difference, distance) = (value - centre, (down * down + right * right) as f32);
+            let weight =
+                Math::exp(Math::mul_add(difference * difference, -tonal, -distance * spatial));
+            let weight = if found.is_some() { weight } else { 0.0 };
+            sum = Math::mul_add(weight, value, sum);
+            weights += weight;
         }
     }
     *out = (sum / weights + 0.5) as u16;

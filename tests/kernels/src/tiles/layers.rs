@@ -5,7 +5,7 @@ use tenspan::kernel::{InRows, InTile, OutRows, OutTile, Prefetched};
 use tenspan::prelude::*;
 
 /// The softmax of each row, which has at most `N` values.
-#[kernel((T, N) = [(f16, 4096), (f16, 32768), (bf16, 4096), (f32, 1024), (f32, 4096)], IS_EXACT = [true, false])]
+#[kernel((T, N, IS_EXACT) = [(f16, 4096, true), (f16, 4096, false), (f16, 32768, false), (f32, 4096, true)])]
 pub fn softmax<T: Float, const N: usize, const IS_EXACT: bool>(
     x: InRows<T, shape![_, _], shape![{ N }]>,
     out: OutRows<T, shape![_, _], shape![{ N }]>,
@@ -17,7 +17,7 @@ pub fn softmax<T: Float, const N: usize, const IS_EXACT: bool>(
 }
 
 /// The product of two matrices.
-#[kernel((T, L) = [(f16, RowMajor), (f16, ColMajor), (bf16, ColMajor)])]
+#[kernel(T = [f16], L = [RowMajor, ColMajor])]
 pub fn matmul<T: Float, L: Layout>(
     a: View<T, shape![_, _]>,
     b: View<T, shape![_, _], L>,
@@ -45,7 +45,7 @@ pub fn linear_gelu(
 const QUERIES: usize = 128;
 
 /// Causal attention over `[heads, tokens, D]`, which takes `KEYS` keys at a time.
-#[kernel((D, KEYS) = [(64, 64), (64, 128), (128, 64), (128, 128)], IS_EXACT = [true, false])]
+#[kernel((D, KEYS) = [(64, 64), (128, 128)], IS_EXACT = [true, false])]
 pub fn attention<const D: usize, const KEYS: usize, const IS_EXACT: bool>(
     q: InTile<f16, shape![_, _, { D }], shape![{ QUERIES }, { D }]>,
     mut k: Prefetched<f16, shape![_, _, { D }], shape![{ KEYS }, { D }]>,

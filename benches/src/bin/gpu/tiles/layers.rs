@@ -26,10 +26,8 @@ pub fn run(gpu: &Gpu, report: &dyn Fn(&str, Timed)) -> Result<()> {
     report("bias and GELU", linear(gpu, [16_384, 768, 3072])?);
     report("attention 64", attention::<64, 64, false>(gpu)?);
     report("attention 64, accurate", attention::<64, 64, true>(gpu)?);
-    report("attention 64 by 128", attention::<64, 128, false>(gpu)?);
     report("attention 128", attention::<128, 128, false>(gpu)?);
     report("attention 128, accurate", attention::<128, 128, true>(gpu)?);
-    report("attention 128 by 64", attention::<128, 64, false>(gpu)?);
     Ok(())
 }
 

@@ -18,6 +18,14 @@ impl<T: Scalar> Window<T> {
         Self { plane: self.plane.transposed(), start: [left, top], len: [columns, rows] }
     }
 
+    /// The same window so many columns further on, where the caller knows it to hold as much.
+    #[inline(always)]
+    pub(super) fn moved_right(mut self, columns: usize) -> Self {
+        let step = self.plane.strides[1].wrapping_mul(columns as isize);
+        self.plane.first = self.plane.first.wrapping_byte_offset(step);
+        self
+    }
+
     #[inline(always)]
     pub(super) fn holds_row(&self, row: u32) -> bool {
         row.wrapping_sub(self.start[0]) < self.len[0]

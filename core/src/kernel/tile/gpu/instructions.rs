@@ -216,6 +216,22 @@ pub unsafe fn start_copy(to: u32, from: *mut u8, bytes: u32) {
     }
 }
 
+/// As `start_copy` of all 16 bytes, which takes fewer instructions.
+///
+/// # Safety
+///
+/// As for `start_copy`.
+#[inline(always)]
+pub unsafe fn start_whole_copy(to: u32, from: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "cp.async.cg.shared.global [{}], [{}], 16;",
+            in(reg32) to, in(reg64) from, options(nostack),
+        );
+    }
+}
+
 /// Makes one group of the thread's copies since the last call.
 #[inline(always)]
 pub fn end_copy_group() {

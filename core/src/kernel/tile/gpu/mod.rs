@@ -4,6 +4,7 @@
 //! calls, with the same arguments but for their own slots. The parent module says why. Every index
 //! into an array is a constant once it is inlined, which is what keeps tiles in registers.
 
+mod fetch;
 mod fold;
 mod global;
 mod instructions;

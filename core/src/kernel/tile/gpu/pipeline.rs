@@ -115,14 +115,25 @@ unsafe fn stream<T: Scalar, R: Dim, C: Dim, A: Formatted, B: Formatted>(
             (SharedTile::<T, A>::at(address), SharedTile::<T, B>::at(address + Ring::<A, B>::LEFT))
         }
     });
+    // The tensor cores wait for these instructions, so the usual slice takes few.
+    let firsts =
+        (left.window([row, 0], A::FORMAT.extents), right.window([column, 0], B::FORMAT.extents));
+    let are_whole = SharedTile::<T, A>::is_whole(firsts.0) & SharedTile::<T, B>::is_whole(firsts.1);
+    let whole_part = if are_whole { inner - inner % depth } else { 0 };
     let fetch = inlined!(|number: u32, at: usize| {
-        if at < inner {
+        if at < whole_part {
+            // SAFETY: as below. A slice is whole like the first, and starts whole vectors after it.
+            unsafe {
+                stage(number).0.fetch_whole(firsts.0.moved_right(at));
+                stage(number).1.fetch_whole(firsts.1.moved_right(at));
+            }
+        } else if at < inner {
             // SAFETY: an extent is at most `isize::MAX`. The planes can be read, and each thread had
             // finished with this stage before the last barrier.
             unsafe {
                 core::hint::assert_unchecked(at <= isize::MAX as usize);
-                stage(number).0.fetch(left.window([row, at], A::FORMAT.extents));
-                stage(number).1.fetch(right.window([column, at], B::FORMAT.extents));
+                stage(number).0.fetch_part(left.window([row, at], A::FORMAT.extents));
+                stage(number).1.fetch_part(right.window([column, at], B::FORMAT.extents));
             }
         }
         end_copy_group();

@@ -2,14 +2,12 @@
 
 use core::marker::PhantomData;
 
-use super::instructions::{self, HAS_ASYNC_COPIES, Room, meet, scratch, thread};
+use super::instructions::{self, Room, meet, scratch, thread};
 use super::is_first_holder;
 use super::slots::{Slots, Spreading};
 use super::words::{VECTOR, Words};
 use crate::Scalar;
-use crate::kernel::tile::window::Window;
 use crate::kernel::unroll::unrolled;
-use crate::kernel::work::THREADS;
 
 /// The widest line of a panel, in bytes, which covers each bank once.
 pub const PANEL: u32 = 128;
@@ -181,70 +179,6 @@ impl<T: Scalar, F: Formatted> SharedTile<T, F> {
         let from = self.address + F::FORMAT.offset(index);
         // SAFETY: the invariant, and every offset is that of an element.
         unsafe { instructions::load_shared(from, size_of::<T>(), true, Words([0; 4])) }.get(0)
-    }
-
-    /// Starts to copy a window here, with zeros outside the tensor.
-    ///
-    /// # Safety
-    ///
-    /// The window is that of a tile with these extents, and its elements can be read. No thread uses
-    /// this memory otherwise until each has awaited its copies, and they have met.
-    #[inline(always)]
-    pub unsafe fn fetch(self, window: Window<T>) {
-        let window = if F::FORMAT.is_turned { window.transposed() } else { window };
-        let (format, length) =
-            (F::FORMAT, const { F::FORMAT.line_bytes() / size_of::<T>() as u32 });
-        let place =
-            crate::kernel::unroll::inlined!(|number: u32| [number / length, number % length]);
-        if const { HAS_ASYNC_COPIES && F::FORMAT.line_bytes() >= VECTOR as u32 }
-            && window.starts_vectors(VECTOR)
-            && window.start[1] == 0
-        {
-            let run = const { (VECTOR / size_of::<T>()) as u32 };
-            let own = place(thread() * run);
-            if thread() < const { F::BYTES / VECTOR as u32 } {
-                unrolled!(turn < F::BYTES.div_ceil((THREADS * VECTOR) as u32) => {
-                    let step = place((turn * THREADS) as u32 * run);
-                    let [line, at] = [own[0] + step[0], own[1] + step[1]];
-                    let count = window.len[1].saturating_sub(at).min(run);
-                    let bytes = if window.holds_row(line) { count * format.size } else { 0 };
-                    let to = self.locate(format.stored(own), format.stored(step));
-                    // SAFETY: the caller's promise. The vectors are aligned, each has one thread, and
-                    // only the bytes inside the tensor are read.
-                    unsafe { instructions::start_copy(to, window.beyond(own, step), bytes) }
-                });
-            }
-            return;
-        }
-        let (size, count) = (size_of::<T>(), const { F::FORMAT.extents[0] * F::FORMAT.extents[1] });
-        let run = (VECTOR / size).min(length as usize);
-        let mut number = thread() * run as u32;
-        while number < count {
-            let first = place(number);
-            let words = Words::pack(
-                run,
-                #[inline(always)]
-                |at| {
-                    let (from, is_inside) = (
-                        window.beyond(first, [0, at as u32]),
-                        window.holds([first[0], first[1] + at as u32]),
-                    );
-                    // SAFETY: the caller's promise.
-                    unsafe { instructions::load_anywhere(from, size, is_inside, Words([0; 4])) }
-                        .get::<T>(0)
-                },
-            );
-            // SAFETY: the caller's promise. A run is aligned, and has one thread.
-            unsafe {
-                instructions::store_shared(
-                    self.address + format.offset(format.stored(first)),
-                    run * size,
-                    true,
-                    words,
-                )
-            };
-            number = hidden(number + (THREADS * run) as u32);
-        }
     }
 }
 
