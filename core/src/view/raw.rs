@@ -182,8 +182,8 @@ impl<S: Shape, L: Layout, M: Memory> Raw<S, L, M> {
 
     /// The same with no branch, so that a later test for `None` becomes the test of the bounds.
     ///
-    /// After a branch, a null would be merged with the address and tested again. In the machine code
-    /// that ptxas 13.0 makes of that, a miss has been seen to read address 0.
+    /// After a branch, a null would be merged with the address and tested again. From one such PTX,
+    /// ptxas 13.0 makes code in which a miss reads address 0 at `-O3`, and does not at `-O1`.
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
     pub unsafe fn find<T>(&self, index: &[usize]) -> Option<NonNull<T>> {
