@@ -110,7 +110,7 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
     }
 }
 
-/// The checks of the instance number `at`, whose type is `this`, and its function in the PTX.
+/// The function in the PTX of the instance number `at`, whose type is `this`.
 fn entry(
     root: &Path,
     kernel: &Kernel,
@@ -120,11 +120,7 @@ fn entry(
 ) -> TokenStream {
     let addresses = locals("address", kernel.parameters.len());
     let symbol = symbol(&kernel.name, arguments, at);
-    let checked = quote_spanned!(kernel.name.span()=> #this::__entry(#at));
     quote! {
-        // An item is evaluated by `cargo check`, and even if the kernel is never launched.
-        const _: #root::backend::Entry = #checked;
-
         #[cfg(target_arch = "nvptx64")]
         const _: () = {
             #[allow(improper_ctypes_definitions)]
@@ -204,7 +200,11 @@ fn launcher(
             quote!(::core::option::Option::None),
         ),
     };
-    let (count, numbers, text) = (kernels.len(), 0..kernels.len(), name.unraw().to_string());
+    let (count, text) = (kernels.len(), name.unraw().to_string());
+    let entries = kernels
+        .iter()
+        .enumerate()
+        .map(|(at, this)| quote_spanned!(name.span()=> #this::__entry(#at)));
     let (check, entry) = match generics.params.is_empty() {
         true => (quote!(), quote!(&__ENTRIES[0])),
         false => (
@@ -227,7 +227,8 @@ fn launcher(
             #first #(#declared),*
         ) -> #root::Result<()> {
             // A GPU knows a kernel by this address, and a constant may have another at each call.
-            static __ENTRIES: [#root::backend::Entry; #count] = [#(#kernels::__entry(#numbers)),*];
+            // A static is also evaluated by `cargo check`, and even if the kernel is never launched.
+            static __ENTRIES: [#root::backend::Entry; #count] = [#(#entries),*];
             #check
             // SAFETY: the entry is this kernel's, and this function is unsafe if the kernel is.
             unsafe { #root::backend::launch::<#list, __M>(#entry, #given, #arguments, #thread) }

@@ -3,12 +3,6 @@ use tenspan::kernel::{InTile, OutTile, TileAtomics};
 use tenspan::prelude::*;
 
 #[kernel]
-fn through_a_variable(x: InTile<i32, shape![_], shape![256]>) {
-    let mut seen = 0;
-    let _ = x.load(0).map(|value| core::mem::replace(&mut seen, value));
-}
-
-#[kernel]
 fn reads_an_element(x: InTile<i32, shape![_], shape![256]>) {
     let _ = x.load(0).item();
 }
