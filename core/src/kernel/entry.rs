@@ -35,9 +35,14 @@ impl Entry {
             panic!("{}", objection);
         }
         if let Some([first, second]) = P::CLASH {
-            let parameters = match P::ROLE.is_per_block {
-                true => "tensor that is cut into tiles, without an axis that its tile spans",
-                false => "`Slot` and `Item` of a kernel, and each `Row` without its last axis",
+            let (parameters, other_way) = match P::ROLE.is_per_block {
+                true => (
+                    "tensor that is cut into tiles, without an axis that its tile spans",
+                    "; take an input of another shape, such as a bias, as a `View`",
+                ),
+                false => {
+                    ("`Slot` and `Item` of a kernel, and each `Row` without its last axis", "")
+                }
             };
             crate::__message!(
                 "the shapes ",
@@ -46,7 +51,8 @@ impl Entry {
                 second,
                 " differ: give each ",
                 parameters,
-                ", the same constants and names, or `_`"
+                ", the same constants and names, or `_`",
+                other_way
             )
             .fail()
         }

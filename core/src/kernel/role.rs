@@ -95,7 +95,8 @@ impl Role {
                 (Some(refusal), ..) | (_, Some(refusal), ..) => Some(refusal),
                 (.., Some(first), Some(rest)) if !first.agrees(&rest) => Some(
                     "the tiles of a kernel's parameters must be equal, but for an axis that they \
-                     span; read another shape from a `View`, with `block().load`",
+                     span: `InRows` of [8, 256] goes with `OutTile` of [8], and of [256] with [1]; \
+                     take an input of another shape as a `View`",
                 ),
                 _ => None,
             },
@@ -107,8 +108,8 @@ impl Role {
         Some(if let Some(refusal) = self.refusal {
             refusal
         } else if self.is_per_block && (is_unsafe || self.is_per_thread) {
-            "a tile kernel is a safe `fn` that takes elements, `View` and tile parameters; with \
-             `Slot`, `Item`, `Row`, `Atomics`, `Total` or `Thread` its threads could part ways"
+            "a tile kernel is a safe `fn` that takes only elements, `View` and tile parameters, or its \
+             threads could part ways; it writes through `OutTile` or `TileAtomics`"
         } else if !is_unsafe && self.is_unsafe {
             "only an `unsafe fn` kernel takes `ViewMut`, `Thread` or `Shared`; a safe one writes \
              through `Slot`, `Row` or `Atomics`"

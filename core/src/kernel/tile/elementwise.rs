@@ -14,7 +14,8 @@ use crate::{Bits, Dim, Float, Integer, Layout, Mask, Number, Scalar, Shape, View
 /// What meets a tile of `T` in an operation: another such [`Tile`], or a `T`.
 #[diagnostic::on_unimplemented(
     message = "expected a tile of `{T}` or a `{T}`, not `{Self}`",
-    note = "`cast` converts a tile's elements"
+    note = "`cast` converts a tile's elements, `load` gives a parameter's tile, `block().load` cuts \
+            one from a view, and `T::of(2.0)` is a number of a generic type"
 )]
 pub trait TileOperand<T: Scalar>: Copy {
     #[doc(hidden)]

@@ -45,11 +45,14 @@ pub(super) use gpu::{finish_copies, shuffle_xor};
 pub use part::{InColumns, InRows, InTile, OutColumns, OutRows, OutTile, Part};
 pub use prefetched::{Prefetched, Staged};
 pub use product::Factor;
+use spread::extent;
 use target::Values;
 
 use crate::shape::list::{Init, LastDim};
-use crate::shape::rules::{prove, stretch};
-use crate::shape::{HasRank, MinRank, RankAtMost, Transposed};
+use crate::shape::position::{Fixed, Position};
+use crate::shape::rules::{prove, remove_axis, stretch};
+use crate::shape::{AxisArg, HasAxis, HasRank, Inserted, Insertion};
+use crate::shape::{MinRank, RankAtMost, Removed, Transposed};
 use crate::{Scalar, Shape};
 
 /// The extents of a tile as a matrix. A tile of rank 1 is one row.
@@ -113,6 +116,36 @@ impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     {
         const { prove(rules::tile::<Transposed<S>>()) };
         Tile::new(self.values.turned())
+    }
+
+    /// Adds an axis of extent [`Unit`](crate::Unit). With `Last`, a vector becomes a column.
+    #[inline(always)]
+    pub fn insert_axis<A: AxisArg>(self, _axis: A) -> Tile<'k, T, Inserted<S, A::Key>>
+    where
+        S: Insertion<A::Key, At: Fixed>,
+    {
+        const { prove(rules::tile::<Inserted<S, A::Key>>()) };
+        self.as_line()
+    }
+
+    /// Removes an axis of extent 1, such as a reduction with `Keep` leaves.
+    #[inline(always)]
+    pub fn remove_axis<A: AxisArg, P>(self, _axis: A) -> Tile<'k, T, Removed<S, A::Key, P>>
+    where
+        S: HasAxis<A::Key, P, At: Fixed>,
+    {
+        const { prove(remove_axis(S::OUTLINE, S::At::INDEX)) };
+        self.as_line()
+    }
+
+    /// The values of one row or column, as another.
+    #[inline(always)]
+    fn as_line<To: Shape>(self) -> Tile<'k, T, To> {
+        Tile::new(if const { extent::<Rows<S>>() == extent::<Rows<To>>() } {
+            self.values.stretched()
+        } else {
+            self.values.turned()
+        })
     }
 
     /// Repeats the values to fill `shape`: missing axes and any extent of 1 stretch.

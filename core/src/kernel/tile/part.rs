@@ -11,9 +11,9 @@ use crate::kernel::signature::Signature;
 use crate::kernel::views::{located, lower};
 use crate::shape::list::{Append, Init, LastDim};
 use crate::shape::rules::{self as shapes, prove};
-use crate::shape::{BroadcastTo, Extents, MAX_RANK, SameShape, each_axis};
+use crate::shape::{BroadcastTo, Extents, MAX_RANK, MinRank, SameDim, SameShape, each_axis};
 use crate::view::Raw;
-use crate::{Error, Host, Layout, Mask, Memory, Result, RowMajor, Scalar, Shape, Span, View};
+use crate::{Dim, Error, Host, Layout, Mask, Memory, Result, RowMajor, Scalar, Shape, Span, View};
 
 /// The block's own tile, of shape `Z`, of an input of shape `S`. Its argument is a [`View`], and its
 /// methods are those of [`Part`].
@@ -66,10 +66,13 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
     /// The tile's values, with `padding` beyond the tensor's edges.
     #[inline(always)]
     pub fn load(&self, padding: T) -> Tile<'k, T, Z> {
-        // SAFETY: the invariant of `raw`. This block has not written yet, as `store` ends the part.
+        // One thread of the block may store an element that another loads.
+        if IS_OUTPUT {
+            super::target::meet();
+        }
+        // SAFETY: the invariant of `raw`, and the barriers keep this apart from the block's stores.
         let values = unsafe { Values::load(self.window(), padding) };
         if IS_OUTPUT {
-            // Another thread of the block may store what this one has read.
             super::target::meet();
         }
         Tile::new(values)
@@ -90,6 +93,29 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
             "load_same: the shapes {} and {} differ", view.extents(), self.shape().extents()
         ));
         let window = Window::of::<Z, _, _>(view.raw(), self.origin.as_ref());
+        // SAFETY: the view lends its elements for reading.
+        Tile::new(unsafe { Values::load(window, padding) })
+    }
+
+    /// The tile's share of a vector that has one value for each index of the last axis, such as a bias.
+    /// If its length differs, the kernel traps.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load_vector<U: Scalar, D: Dim + SameDim<Columns<S>>>(
+        &self,
+        vector: View<'_, U, (D,), impl Layout>,
+        padding: U,
+    ) -> Tile<'k, U, (Columns<Z>,)>
+    where
+        Z: MinRank<1>,
+    {
+        let (len, last) = (vector.shape().0.get(), S::RANK - 1);
+        assert!(
+            len == self.shape().values()[last],
+            "load_vector: {len} values do not fit the last axis of the shape {}",
+            self.shape().extents()
+        );
+        let window = Window::of::<(Columns<Z>,), _, _>(vector.raw(), &[self.origin.as_ref()[last]]);
         // SAFETY: the view lends its elements for reading.
         Tile::new(unsafe { Values::load(window, padding) })
     }
@@ -154,7 +180,7 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
         let Some(&len) = extents.get(Self::SPANNED) else { return Ok(()) };
         let (op, tile) = (operands.op, Self::STEPS[Self::SPANNED]);
         if len > tile {
-            let what = "elements along the axis that a tile spans";
+            let what = "elements in a row or column that must fit one tile";
             return Err(Error::Grid { op, what, value: len, least: 0, most: tile });
         }
         if const { S::OUTLINE.extent(Self::SPANNED).is_some() } {
@@ -192,9 +218,10 @@ impl<T: Scalar, S: Shape, Z: Shape, L: Layout, const SPANS: usize>
     /// Writes a tile or a number, which stretches to the tile's shape. What lies beyond the tensor's
     /// edges is left out.
     #[inline(always)]
-    pub fn store<B: TileOperand<T, Shape: BroadcastTo<Z>>>(self, values: B) {
+    pub fn store<B: TileOperand<T, Shape: BroadcastTo<Z>>>(&self, values: B) {
         let values = values.stretched::<Rows<Z>, Columns<Z>>();
         // SAFETY: the invariant of `raw`, and no two indices of a mutable view reach the same byte.
+        // Each store gives an element to the same thread.
         unsafe { values.store(self.window()) }
     }
 }

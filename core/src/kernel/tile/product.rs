@@ -130,8 +130,10 @@ impl<'k, U: Scalar, S: Shape, R: Dim, C: Dim, L: Layout, const IS_OUTPUT: bool, 
         const { prove(rules::product::<T, (R, C)>()) };
         let (origin, own, last) = (self.origin(), self.shape().values(), S::RANK - 1);
         let (rows, columns) = (left.shape().0.get(), right.shape().1.get());
+        // If the inner extents differ too, `product` names that cause.
         assert!(
-            rows == own[last - 1] && columns == own[last],
+            left.shape().1.get() != right.shape().0.get()
+                || rows == own[last - 1] && columns == own[last],
             "product: the result [{rows}, {columns}] does not fit the shape {}",
             self.shape().extents()
         );

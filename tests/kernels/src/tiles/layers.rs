@@ -1,7 +1,7 @@
 //! The layers of a transformer.
 
 use tenspan::kernel;
-use tenspan::kernel::{InRows, InTile, OutRows, OutTile, Prefetched};
+use tenspan::kernel::{InRows, InTile, Math, OutRows, OutTile, Prefetched};
 use tenspan::prelude::*;
 
 /// The softmax of each row, which has at most `N` values.
@@ -23,8 +23,7 @@ pub fn matmul<T: Float, L: Layout>(
     b: View<T, shape![_, _], L>,
     out: OutTile<T, shape![_, _], shape![128, 256]>,
 ) {
-    let product = out.product(a, b);
-    out.store(product.cast());
+    out.store(out.product(a, b).cast());
 }
 
 /// `gelu(x wᵀ + bias)`.
@@ -35,8 +34,7 @@ pub fn linear_gelu(
     bias: View<f16, shape![_]>,
     out: OutTile<f16, shape![_, _], shape![128, 256]>,
 ) {
-    let [_, column] = out.origin();
-    let bias = out.block().load(bias, column, extents![256], f16::ZERO);
+    let bias = out.load_vector(bias, f16::ZERO);
     let y = out.product(x, w.transpose()) + bias.cast::<f32>();
     out.store(y.gelu_tanh_approx().cast());
 }
@@ -53,7 +51,7 @@ pub fn attention<const D: usize, const KEYS: usize, const IS_EXACT: bool>(
     out: OutTile<f16, shape![_, _, { D }], shape![{ QUERIES }, { D }]>,
 ) {
     let ([head, first, _], block) = (out.origin(), out.block());
-    let (q, scale) = (q.load(f16::ZERO), 1.0 / tenspan::kernel::Math::sqrt(D as f32));
+    let (q, scale) = (q.load(f16::ZERO), 1.0 / Math::sqrt(D as f32));
     let query = block.arange::<i32, _>(extents![{ QUERIES }, Unit]) + first as i32;
     let mut top = block.full(extents![{ QUERIES }, Unit], f32::NEG_INFINITY);
     let mut total = block.zeros::<f32, _>(extents![{ QUERIES }, Unit]);

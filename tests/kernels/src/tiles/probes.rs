@@ -73,6 +73,21 @@ pub fn row_maxima(
     out.store(x.load(f64::NEG_INFINITY).max(Last));
 }
 
+/// Adds to `out` the element of each row that its label names, twice, through a load of what it stored.
+#[kernel]
+pub fn pick_twice(
+    x: InRows<i32, Plane, shape![32, 64]>,
+    labels: InTile<i32, shape![_], shape![32]>,
+    out: OutTile<i32, shape![_], shape![32]>,
+) {
+    let columns = x.block().arange::<i32, _>(extents![64]).insert_axis(Axis::<0>);
+    let is_named = labels.load(0).insert_axis(Last).equal(columns);
+    let picked = is_named.select(x.load(0), i32::MIN).max(Keep(Last)).remove_axis(Last);
+    for _ in 0..2 {
+        out.store(out.load(0) + picked);
+    }
+}
+
 /// The running sums down each column.
 #[kernel]
 pub fn column_sums(
@@ -177,6 +192,5 @@ pub fn whole_product<T: Float, A: Layout, B: Layout, const R: usize, const C: us
     b: View<T, Plane, B>,
     out: OutTile<f32, Plane, shape![{ R }, { C }]>,
 ) {
-    let product = out.product(a, b);
-    out.store(product);
+    out.store(out.product(a, b));
 }

@@ -4,7 +4,7 @@ use tenspan::Result;
 use tenspan::kernel::Launch;
 use tenspan::prelude::*;
 use tenspan_test_kernels::tiles::probes::{
-    along, branch_on_a_difference, column_sums, mix, row_maxima,
+    along, branch_on_a_difference, column_sums, mix, pick_twice, row_maxima,
 };
 
 use super::{expect, instances, noise};
@@ -13,7 +13,7 @@ instances! { both_axes:
     short_row<1, 8> long_row<1, 4096> four_rows<4, 512> eight_rows<8, 32> narrow<16, 2> one_warp_tall<16, 128>
     four_warps_tall<64, 32> tall<256, 8>
 }
-crate::on_both!(a_tile_spans_rows_or_columns all_threads_get_one_result);
+crate::on_both!(a_tile_spans_rows_or_columns all_threads_get_one_result labels_pick_from_rows);
 
 /// Neighbours first, and then neighbouring results.
 fn pairwise(values: &[i32], f: fn(i32, i32) -> i32) -> i32 {
@@ -99,6 +99,13 @@ fn a_tile_spans_rows_or_columns<M: Launch + Space>(on: &impl Machine<M>) -> Resu
     let (x, mut sums) = (Tensor::from_fn(shape, |_| random.u8(..))?, on.zeros(shape)?);
     column_sums::launch(on.upload(&x)?.view(), sums.view_mut())?;
     expect("cumsum", &sums, 0.0, |[i, j, k]| (0..=j).map(|j| f64::from(x[[i, j, k]])).sum())
+}
+
+fn labels_pick_from_rows<M: Launch + Space>(on: &impl Machine<M>) -> Result<()> {
+    let (x, mut out) = (noise::<i32, _>((70usize, 41usize), 1)?, on.zeros((70usize,))?);
+    let labels = Tensor::from_fn((70usize,), |[row]| (row * 7 % 41) as i32)?;
+    pick_twice::launch(on.upload(&x)?.view(), on.upload(&labels)?.view(), out.view_mut())?;
+    expect("picked", &out, 0.0, |[row]| (2 * x[[row, labels[row] as usize]]).into())
 }
 
 fn all_threads_get_one_result<M: Launch + Space>(on: &impl Machine<M>) -> Result<()> {

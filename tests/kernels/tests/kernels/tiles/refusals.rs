@@ -3,7 +3,7 @@
 use tenspan::kernel::{Launch, Slot};
 use tenspan::prelude::*;
 use tenspan::{Result, kernel};
-use tenspan_test_kernels::tiles::layers::{matmul, softmax};
+use tenspan_test_kernels::tiles::layers::{linear_gelu, matmul, softmax};
 use tenspan_test_kernels::tiles::probes::branch_on_a_difference;
 
 crate::on_both!(a_row_must_fit_its_tile_and_its_output);
@@ -17,7 +17,7 @@ fn a_row_must_fit_its_tile_and_its_output<M: Launch + Space>(on: &impl Machine<M
     };
     assert_eq!(
         refusal((2, 4097), (2, 4097))?,
-        "softmax: 4097 elements along the axis that a tile spans, but the limits are 0 to 4096"
+        "softmax: 4097 elements in a row or column that must fit one tile, but the limits are 0 to 4096"
     );
     assert_eq!(refusal((2, 100), (2, 90))?, "softmax: shapes [2, 100] and [2, 90] do not match");
     assert_eq!(refusal((2, 100), (3, 100))?, "softmax: shapes [2] and [3] do not match");
@@ -39,6 +39,10 @@ fn views_that_do_not_fit_the_output_trap() -> Result<()> {
         product((2, 3), (3, 5), (2, 6))?,
         format!("{trapped} the result [2, 5] does not fit the shape [2, 6]")
     );
+    let (x, mut out) = (Tensor::zeros((2, 2))?, Tensor::zeros((2, 2))?);
+    let error = linear_gelu::launch(x.view(), x.view(), [f16::ONE][..].into(), out.view_mut());
+    let cause = "load_vector: 1 values do not fit the last axis of the shape [2, 2]";
+    assert!(error.unwrap_err().to_string().ends_with(cause));
     let error =
         branch_on_a_difference::launch([0; 3][..].into(), (&mut [0; 4][..]).into()).unwrap_err();
     assert!(
