@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::compute::fill;
 use super::{DynView, DynViewMut, Dynamic, Owned, Writable, checked, region};
+use crate::ops::delivery::fill;
 use crate::{DType, Error, Host, Rejected, Result, Space};
 
 /// Appends requests along axis 0 of a tensor, whose first extent is the capacity.

@@ -4,13 +4,13 @@ use super::{Access, DynTensor, DynView, Dynamic, Owned, Writable};
 use crate::element::Element;
 use crate::layout::Region;
 use crate::memory::Contents;
-use crate::ops::delivery::Existing;
+use crate::ops::delivery::{Existing, fill};
 use crate::ops::index::ROWS;
 use crate::ops::map::Convert;
-use crate::ops::node::{Constant, Leaf, Unary};
+use crate::ops::node::{Leaf, Unary};
 use crate::ops::run::{self, Unknown};
 use crate::ops::take::take_stored;
-use crate::program::{Serial, Source, Target};
+use crate::program::{Source, Target};
 use crate::shape::{Extents, MAX_RANK};
 use crate::{DType, Error, Memory, Result, Scalar, Space, dispatch};
 
@@ -199,17 +199,4 @@ fn convert_from<From: Scalar, M: Space>(
 
 fn not_scalar(op: &'static str, dtype: DType) -> Error {
     Error::UnsupportedDType { op, dtype, expected: "a number or a mask" }
-}
-
-/// # Safety
-///
-/// The region holds `T`, and is borrowed for writing.
-pub(super) unsafe fn fill<T: Element, M: Space>(
-    op: &'static str,
-    target: &Region<M::Handle>,
-    value: T,
-) -> Result<()> {
-    // SAFETY: the caller's promise.
-    let target = unsafe { Target::new(*target) };
-    run::write::<_, Unknown>(op, target, &Constant::<T, M>::new(value, Serial::NONE), 0).map(drop)
 }

@@ -48,6 +48,7 @@ impl<'a> Formula<'a> {
     #[inline]
     pub unsafe fn run(&self, runs: &[*const u8; FUSED_INPUTS], out: *mut u8, len: usize) {
         // SAFETY: the caller's promise. A fused loop was made for its tree, which is still borrowed.
+        // That tree starts the program and all of it is live, so an input's number is its run's.
         unsafe {
             match self.way {
                 Way::Fused(Fused { node, run, reads, .. }) => {

@@ -78,8 +78,10 @@ fn with_operands<const N: usize>(job: &Job<'_, ()>, axes: AxisSet) -> Result<()>
 
     let stages = job.stages(axes);
     let allotment = Allotment::new(job.program, job.live, stages.along);
-    let folders = job.live.iter().filter_map(|id| job.program.stage(id)?.host);
-    let states = folders.map(|folder| folder.state.next_multiple_of(8)).sum::<usize>();
+    let folders = || job.live.iter().filter_map(|id| job.program.stage(id)?.host);
+    // Such a fold needs room for positions, and is only ever at the root of a job that tiles take.
+    assert!(folders().all(|folder| !folder.locates));
+    let states = folders().map(|folder| folder.state.next_multiple_of(8)).sum::<usize>();
     let capacity =
         |rows: usize, bytes: usize| allotment.capacity(rows, bytes.saturating_sub(rows * states));
     let Some((most_rows, most_len)) = block_size(capacity, rows, len, by_rows) else {

@@ -19,7 +19,8 @@ use crate::memory::Memory;
 /// # Safety
 ///
 /// `launch` runs each thread of the call at most once, with a site of its own, and orders the
-/// threads after all earlier uses of their memory and before all later ones.
+/// threads after all earlier uses of their memory and before all later ones. `CALLS_THREADS` is true
+/// only if it does as that says.
 #[diagnostic::on_unimplemented(
     message = "kernels do not run in `{Self}` memory",
     note = "they run on `Device` views, and on `Host` views if tenspan has its feature `std`"

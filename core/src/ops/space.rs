@@ -20,7 +20,8 @@ use crate::shape::Shape;
 /// # Safety
 ///
 /// A method that succeeds has written each element of its target, or has ordered that work
-/// before any later use of it. It writes no other byte.
+/// before any later use of it. It writes no other byte. `HOST` is given only for memory that the
+/// host reads and writes at once, with nothing to wait for.
 #[diagnostic::on_unimplemented(
     message = "expressions do not run in `{Self}` memory",
     note = "take a view of it with `host()` or `device()` first"

@@ -49,7 +49,8 @@ impl<'a, H> Source<'a, H> {
 
     /// # Safety
     ///
-    /// The region has the invariants of a shared view for `'a`.
+    /// The region has the invariants of a shared view for `'a`. If the result is only given as the
+    /// `like` of an allocation, which reads no element, it is enough that the memory is alive.
     #[inline(always)]
     pub unsafe fn new(region: Region<H>) -> Self {
         Self(region, PhantomData)

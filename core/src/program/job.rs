@@ -196,10 +196,7 @@ pub unsafe fn run<M: Space>(
             None => break (buffer, scratch),
         }
     };
-    let Region { address, dtype, extents, strides, handle } = scratch;
-    let strides = AxisMap::identity(extents.len()).spread(&extents, &strides);
-    program
-        .replace(fold, Input { address, dtype, strides, handle: Some(handle), is_target: false });
+    program.replace(fold, Input::of(&scratch, &AxisMap::identity(scratch.extents.len()), false));
     // SAFETY: the program has the same values, and this frame keeps its new input alive.
     unsafe { run::<M>(op, program, root, target) }
 }

@@ -23,7 +23,7 @@ pub use serial::Serial;
 pub use set::ValueSet;
 
 use crate::host::{Folder, Loop};
-use crate::layout::ByteStrides;
+use crate::layout::{ByteStrides, Region};
 use crate::ops::map::Function;
 use crate::{DType, MAX_RANK};
 
@@ -152,10 +152,23 @@ pub struct Input<H> {
     pub dtype: DType,
     /// Zero on the axes that the tensor lacks or is stretched along.
     pub strides: ByteStrides,
+    /// The bytes that it spans around `address`. An address is good only for its own view's, so a
+    /// longer view that starts at the same place is another input.
+    pub(crate) span: [isize; 2],
     /// `None` for a counter, which is no memory: its value is the `u64` that would be its address.
     pub handle: Option<H>,
     /// Whether it is the destination of an `update`.
     pub is_target: bool,
+}
+
+impl<H: Copy> Input<H> {
+    /// A read of `region`, whose axes lie among the result's as `axes` says.
+    pub(crate) fn of(region: &Region<H>, axes: &AxisMap, is_target: bool) -> Self {
+        let (Region { address, dtype, handle, .. }, span) = (*region, region.span());
+        let (strides, span) =
+            (axes.spread(&region.extents, &region.strides), [span.start, span.end]);
+        Self { address, dtype, strides, span, handle: Some(handle), is_target }
+    }
 }
 
 /// A fold with its types erased. Its name and the types of its values tell it from every other.
@@ -317,7 +330,8 @@ impl<H> Program<'_, H> {
     where
         H: Copy,
     {
-        let facts = |it: &Input<H>| (it.strides, it.dtype, it.is_target, it.handle.is_some());
+        let facts =
+            |it: &Input<H>| (it.strides, it.span, it.dtype, it.is_target, it.handle.is_some());
         self.inputs.intern(input, |old| old.address == input.address && facts(old) == facts(&input))
             as u8
     }

@@ -97,7 +97,8 @@ pub fn to_new<T: Number, S: Shape, M: Space>(
     (result, _): (&str, PhantomData<S>),
 ) -> Result<Tensor<T, S, M>> {
     const { require_allocator::<M>() };
-    sum(terms, result, New::TENSOR)
+    // SAFETY: the signature gives the element type.
+    unsafe { sum(terms, result, New::TENSOR) }
 }
 
 /// The sum in an existing tensor.
@@ -111,11 +112,14 @@ where
 {
     const { require_allocator::<M>() };
     const { prove(rules::same(S::OUTLINE, Out::Shape::OUTLINE)) };
-    sum(terms, result, Existing::new(out))
+    // SAFETY: the signature gives the element type.
+    unsafe { sum(terms, result, Existing::new(out)) }
 }
 
-/// `to` holds `T`.
-fn sum<T: Number, M: Space, D: Delivery<M>>(
+/// # Safety
+///
+/// The delivery is of `T`.
+unsafe fn sum<T: Number, M: Space, D: Delivery<M>>(
     terms: &[Term<'_, T, M>],
     result: &str,
     to: D,

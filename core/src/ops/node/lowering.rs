@@ -72,9 +72,7 @@ impl<'a, 'p, H: Copy> Lowering<'a, 'p, H> {
         axes: &AxisMap,
     ) -> Lowered {
         self.first.get_or_insert(*source);
-        let (address, dtype, extents) = (source.address.cast_const(), source.dtype, source.extents);
-        let (strides, handle) = (axes.spread(&extents, &source.strides), Some(source.handle));
-        Lowered { id: self.input(Input { address, dtype, strides, handle, is_target }), extents }
+        Lowered { id: self.input(Input::of(source, axes, is_target)), extents: source.extents }
     }
 
     /// The row-major position of each index of `extents`.
@@ -83,8 +81,9 @@ impl<'a, 'p, H: Copy> Lowering<'a, 'p, H> {
         let counted = packed_size("arange", *extents, 1).map(|_| *extents);
         let extents = self.check(counted, extents.len());
         let strides = axes.spread(&extents, &Geometry::row_major(extents, 1).strides);
-        let (address, dtype) = (core::ptr::null(), DType::U64);
-        let id = self.input(Input { address, dtype, strides, handle: None, is_target: false });
+        let (address, dtype, span) = (core::ptr::null(), DType::U64, [0; 2]);
+        let id =
+            self.input(Input { address, dtype, strides, span, handle: None, is_target: false });
         Lowered { id, extents }
     }
 

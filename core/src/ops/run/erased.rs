@@ -191,3 +191,20 @@ pub fn to_stretched<'t, M: Space>(
 ) -> Result<Written<'t>> {
     checked(expression, target.extents.len(), |program| program.write::<M>(op, units, target))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Expr, Last, View};
+
+    #[test]
+    fn a_view_is_never_read_through_the_address_of_a_shorter_one() {
+        let values = [1, 2, 3, 4, 5];
+        let inputs = |len: usize| {
+            let [start, all] = [&values[..len], &values].map(View::from);
+            let node = (start.over(Last).sum() + all.over(Last).sum()).into_node();
+            checked(&node, 1, |it| Ok(it.lowering.program.inputs().len())).unwrap()
+        };
+        assert_eq!([0, 2, 5].map(inputs), [2, 2, 1]);
+    }
+}
