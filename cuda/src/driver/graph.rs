@@ -41,7 +41,7 @@ impl Relaxed {
 impl Drop for Relaxed {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the mode is one that the driver gave.
+        // SAFETY: the mode is a valid one: the driver's, or the relaxed one if it gave none.
         let _ = unsafe { cuThreadExchangeStreamCaptureMode(&mut self.earlier_mode) };
     }
 }

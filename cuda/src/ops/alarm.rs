@@ -49,7 +49,7 @@ pub(super) struct Constants {
 impl Report {
     /// # Safety
     ///
-    /// It is raised, so its site is a copy of one from [`Alarm::constants`].
+    /// It is raised and whole, so its site is a copy of one from [`Alarm::constants`].
     unsafe fn error(&self) -> Error {
         let Site { op: [name, len], axis, rank, extents, are_offsets, is_signed, .. } = self.site;
         let name = std::ptr::with_exposed_provenance(name as usize);
@@ -166,7 +166,7 @@ impl Fallible for Alarm {
             self.exchange(op, &mut Report::default(), Access::Write)?;
         }
         self.confirmed.store(*queued, SeqCst);
-        // SAFETY: it is called only if the report is raised.
+        // SAFETY: it is raised. One block writes it, and it was read after every kernel that may.
         if report.is_raised != 0 { Err(unsafe { report.error() }) } else { Ok(()) }
     }
 }
@@ -196,7 +196,8 @@ impl Gate for Replays {
         // SAFETY: `self` keeps the alarm alive.
         let order =
             || unsafe { queue.submit("replay", &[Use::read(self.0.memory.handle())], |_| Ok(())) };
-        let doubt = self.0.step(|_| order().and_then(|()| launch()).and_then(|()| order()))?;
+        // A later gate can fail with the graph queued, so the use is noted after an error too.
+        let doubt = self.0.step(|_| order().and_then(|()| launch().and(order())))?;
         // SAFETY: the caller's promise.
         unsafe { note(&doubt, queue, uses) };
         Ok(())

@@ -185,14 +185,17 @@ impl<'a> Queue<'a> {
         Ok(allocation)
     }
 
-    /// Zeroes the first bytes of device memory that is new on this stream, even during a capture.
+    /// Zeroes the first bytes of new device memory on this stream, even during a capture.
     fn clear(self, op: &'static str, allocation: &Allocation, bytes: usize) -> Result<()> {
         let _bound = self.stream.context().bind_to_queue().during(op)?;
-        // SAFETY: the record already names this stream as the writer, and its context is bound.
-        unsafe { memory::zero(allocation.address().as_ptr(), bytes, self.stream.raw()) }
-            .during(op)?;
-        allocation.record().inspect(|it| lock(&it.history).users.note(self.stream, Access::Write));
-        Ok(())
+        let mut held = SmallVec::new();
+        // A capture may hand out a dropped temporary's memory, which another stream still uses.
+        // SAFETY: the allocation outlives `held`, and has these bytes. The stream has waited for its
+        // other users, and its context is bound.
+        unsafe {
+            self.admit(op, &[Use::write(allocation.handle())], &mut held)?;
+            memory::zero(allocation.address().as_ptr(), bytes, self.stream.raw()).during(op)
+        }
     }
 
     /// Device memory for a zeroed `T`, which no capture takes for a temporary and no replay clears.

@@ -99,6 +99,22 @@ macro_rules! races {
 }
 
 races! {
+    fn a_capture_takes_over_a_temporary_that_another_stream_reads(a, b) {
+        let mut result = b.zeros((N,))?;
+        crate::Graph::capture(a, (), |()| {
+            let mut temporary = a.zeros::<u32, _>((N,))?;
+            let read = || {
+                temporary.copy_from(&ones())?;
+                stall(b.stream());
+                result.copy_from(&temporary)
+            };
+            std::thread::scope(|scope| scope.spawn(read).join().unwrap())?;
+            drop(temporary);
+            a.zeros::<u32, _>((N,)).map(drop)
+        })?;
+        all_ones(&result)
+    }
+
     fn a_free_races_a_reader(a, b) {
         let (source, mut result) = (a.upload(&ones())?, b.zeros((N,))?);
         stall(b.stream());
