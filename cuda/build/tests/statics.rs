@@ -27,14 +27,7 @@ fn a_tile_kernel_with_a_writable_static_does_not_build() {
     if common::act_as_script() {
         return;
     }
-    let core = concat!(env!("CARGO_MANIFEST_DIR"), "/../../core");
-    let manifest = format!(
-        "[package]\nname = 'kernels'\nedition = '2024'\n[workspace]\n[dependencies]\n\
-         tenspan = {{ path = '{core}', default-features = false, features = ['derive'] }}"
-    );
-    let lock = include_str!("../../../Cargo.lock");
-    let files = [("Cargo.toml", &*manifest), ("Cargo.lock", lock), ("src/lib.rs", KERNELS)];
-    let log = common::build("statics", &files, &[]).unwrap_err();
+    let log = common::build_library("statics", KERNELS).unwrap_err();
     assert!(log.contains("cargo::error=the tile kernel `leaks_"), "{log}");
     assert!(log.contains("uses the writable static `kernels::SEEN"), "{log}");
 }

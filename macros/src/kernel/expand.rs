@@ -54,7 +54,9 @@ pub fn expand(root: &Path, kernel: &Kernel, instances: &[Vec<TokenStream>]) -> T
             (quote!(::core::option_env!(#PTX_VARIABLE)), quote!((::core::option::Option::None, "")))
         }
     };
+    let fingerprint = fingerprint(kernel);
     let site = quote!(::core::concat!(
+        #fingerprint,
         ::core::module_path!(),
         ":",
         ::core::line!(),
@@ -119,7 +121,7 @@ fn entry(
     at: usize,
 ) -> TokenStream {
     let addresses = locals("address", kernel.parameters.len());
-    let symbol = symbol(&kernel.name, arguments, at);
+    let symbol = symbol(kernel, arguments, at);
     let checked = quote_spanned!(kernel.name.span()=> #this::__entry(#at));
     quote! {
         // An item is evaluated by `cargo check`, and even if the kernel is never launched.
@@ -244,10 +246,19 @@ fn locals(stem: &str, count: usize) -> Vec<Ident> {
     (0..count).map(|at| Ident::new(&format!("__{stem}_{at}"), Span::mixed_site())).collect()
 }
 
+/// Tells apart the kernels that one call of a macro makes, for which `line!` and `column!` are equal.
+/// If it does not, their symbols are equal too, and the GPU's build fails.
+fn fingerprint(kernel: &Kernel) -> u64 {
+    let (mut hasher, span) = (DefaultHasher::new(), kernel.name.span().unwrap());
+    (span.line(), span.column(), kernel.body.to_string()).hash(&mut hasher);
+    hasher.finish()
+}
+
 /// The start of the name that profilers show. With the line number it is unique in a crate.
-fn symbol(name: &Ident, arguments: &[TokenStream], instance: usize) -> String {
-    let (mut hasher, span) = (DefaultHasher::new(), name.span().unwrap());
-    (name.to_string(), span.file(), span.column(), instance).hash(&mut hasher);
+fn symbol(kernel: &Kernel, arguments: &[TokenStream], instance: usize) -> String {
+    let (mut hasher, name) = (DefaultHasher::new(), &kernel.name);
+    (name.to_string(), name.span().unwrap().file(), fingerprint(kernel), instance)
+        .hash(&mut hasher);
     let name = name.unraw();
     let spelled = quote!(#name #(#arguments)*).to_string();
     let spelled = spelled.replace(|c: char| !c.is_ascii_alphanumeric(), "_");

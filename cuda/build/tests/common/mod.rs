@@ -36,3 +36,16 @@ pub fn build(
     fs::read_to_string(out.join("kernels.ptx"))
         .map_err(|_| String::from_utf8_lossy(&script.stdout).into_owned())
 }
+
+/// As `build`, for a library that depends on tenspan.
+#[allow(dead_code, reason = "not every test uses it")]
+pub fn build_library(name: &str, source: &str) -> Result<String, String> {
+    let core = concat!(env!("CARGO_MANIFEST_DIR"), "/../../core");
+    let manifest = format!(
+        "[package]\nname = 'kernels'\nedition = '2024'\n[workspace]\n[dependencies]\n\
+         tenspan = {{ path = '{core}', default-features = false, features = ['derive'] }}"
+    );
+    let lock = include_str!("../../../../Cargo.lock");
+    let files = [("Cargo.toml", &*manifest), ("Cargo.lock", lock), ("src/lib.rs", source)];
+    build(name, &files, &[])
+}
