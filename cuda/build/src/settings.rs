@@ -67,8 +67,9 @@ pub fn apply(command: &mut Command, processor: &str, folder: &Path, source: &Pat
         "-Cpanic=immediate-abort",
         // Merged kernels would be aliases, which PTX does not allow.
         "-Zmerge-functions=disabled",
-        // Code that only the host uses is dead here, which must not fail the build.
+        // Code that only the host uses is dead here, which must not fail the build or bury an error.
         "--cap-lints=warn",
+        "-Adead_code",
     ];
     let flags = [&flags[..], &OVERRIDES, &UNROLLING, &INLINING].concat();
     command
