@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// The macro holds kernels to this.
 pub const MAX_PARAMETERS: usize = 32;
+/// The powers of two from 1 to 65,536.
+const TILE_EXTENTS: usize = 17;
 
 pub(super) mod sealed {
     pub trait Sealed {}
@@ -105,8 +107,9 @@ pub struct Operands<H> {
     pub(super) shared: usize,
     /// The bytes of partial sums that each block leaves.
     pub(super) summed: usize,
-    /// The extents of a tile and of its tensor, on a run-time axis that the tile spans.
-    pub(super) spanned: Option<(usize, Extents, usize)>,
+    /// For a tile that spans a run-time axis with 2ⁿ elements, the first such tensor's shape and its
+    /// extent there.
+    pub(super) spanned: [Option<(Extents, usize)>; TILE_EXTENTS],
 }
 
 impl<H: Copy> Operands<H> {
@@ -123,7 +126,7 @@ impl<H: Copy> Operands<H> {
             domain: None,
             shared: 0,
             summed: 0,
-            spanned: None,
+            spanned: [const { None }; TILE_EXTENTS],
         }
     }
 

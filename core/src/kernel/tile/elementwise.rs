@@ -2,7 +2,7 @@
 
 use core::ops;
 
-use super::{Columns, Rows, Tile, Values, ValuesOf, rules};
+use super::{Columns, Inside, Rows, Tile, Values, ValuesOf, rules};
 use crate::element::for_each_dtype;
 use crate::kernel::math::{Math, approximate_rows};
 use crate::ops::map::{Kind, function_rows, kinds};
@@ -23,7 +23,7 @@ pub trait TileOperand<T: Scalar>: Copy {
     type Shape: Shape;
 
     #[doc(hidden)]
-    fn stretched<R: Dim, C: Dim>(self) -> Values<T, R, C>;
+    fn stretched<R: Dim, C: Dim>(self, _: Inside) -> Values<T, R, C>;
 }
 
 #[diagnostic::do_not_recommend]
@@ -32,7 +32,7 @@ impl<T: Scalar> TileOperand<T> for T {
     type Shape = ();
 
     #[inline(always)]
-    fn stretched<R: Dim, C: Dim>(self) -> Values<T, R, C> {
+    fn stretched<R: Dim, C: Dim>(self, _: Inside) -> Values<T, R, C> {
         Values::from_slots(move |_| self)
     }
 }
@@ -43,7 +43,7 @@ impl<T: Scalar, S: Shape> TileOperand<T> for Tile<'_, T, S> {
     type Shape = S;
 
     #[inline(always)]
-    fn stretched<R: Dim, C: Dim>(self) -> Values<T, R, C> {
+    fn stretched<R: Dim, C: Dim>(self, _: Inside) -> Values<T, R, C> {
         self.values.stretched()
     }
 }
@@ -51,13 +51,14 @@ impl<T: Scalar, S: Shape> TileOperand<T> for Tile<'_, T, S> {
 type Joined<A, B> = <A as Broadcast<B>>::Output;
 
 /// `f` of each pair, where both operands stretch to `S`.
-#[inline(always)]
+// Inlined in a debug build, these helpers would add their copies of tiles to the body's frame.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn zip<'k, T: Scalar, U: Scalar, V: Scalar, S: Shape>(
     a: impl TileOperand<T>,
     b: impl TileOperand<U>,
     f: impl Fn(T, U) -> V,
 ) -> Tile<'k, V, S> {
-    let (a, b): (ValuesOf<T, S>, ValuesOf<U, S>) = (a.stretched(), b.stretched());
+    let (a, b): (ValuesOf<T, S>, ValuesOf<U, S>) = (a.stretched(Inside), b.stretched(Inside));
     Tile::new(Values::from_slots(
         #[inline(always)]
         |slot| f(a.get(slot), b.get(slot)),
@@ -65,13 +66,13 @@ pub(super) fn zip<'k, T: Scalar, U: Scalar, V: Scalar, S: Shape>(
 }
 
 /// As `zip`, for three operands.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn zip3<'k, T: Scalar, U: Scalar, S: Shape>(
     (a, b, c): (impl TileOperand<T>, impl TileOperand<U>, impl TileOperand<U>),
     f: impl Fn(T, U, U) -> U,
 ) -> Tile<'k, U, S> {
-    let a = a.stretched::<Rows<S>, Columns<S>>();
-    let (b, c): (ValuesOf<U, S>, ValuesOf<U, S>) = (b.stretched(), c.stretched());
+    let a = a.stretched::<Rows<S>, Columns<S>>(Inside);
+    let (b, c): (ValuesOf<U, S>, ValuesOf<U, S>) = (b.stretched(Inside), c.stretched(Inside));
     Tile::new(Values::from_slots(
         #[inline(always)]
         |slot| f(a.get(slot), b.get(slot), c.get(slot)),
@@ -137,7 +138,7 @@ macro_rules! approximations {
 }
 
 impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn each<U: Scalar>(self, f: impl Fn(T) -> U) -> Tile<'k, U, S> {
         Tile::new(Values::from_slots(
             #[inline(always)]

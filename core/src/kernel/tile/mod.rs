@@ -90,6 +90,9 @@ pub struct Tile<'k, T: Scalar, S: Shape> {
 /// Keeps a value inside its block's body, and out of closures that run for each element.
 type InBlock<'k> = PhantomData<&'k Cell<()>>;
 
+/// Other crates cannot make one, so they cannot call a hidden method that gives a thread's own values.
+pub struct Inside;
+
 impl<'k, T: Scalar, S: Shape> Tile<'k, T, S> {
     #[inline(always)]
     fn new(values: ValuesOf<T, S>) -> Self {

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::spread::extent;
 use super::window::Window;
-use super::{Block, Columns, InBlock, Rows, Tile, TileOperand, Values, rules};
+use super::{Block, Columns, InBlock, Inside, Rows, Tile, TileOperand, Values, rules};
 use crate::kernel::parameter::{Address, Operands, Parameter, Role, Site, sealed::Sealed};
 use crate::kernel::role::Tiling;
 use crate::kernel::signature::Signature;
@@ -160,8 +160,8 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
         if const { S::OUTLINE.extent(Self::SPANNED).is_some() } {
             return Ok(());
         }
-        match *operands.spanned.get_or_insert((tile, extents, len)) {
-            (same, first, other) if same == tile && other != len => {
+        match *operands.spanned[tile.ilog2() as usize].get_or_insert((extents, len)) {
+            (first, other) if other != len => {
                 Err(Error::ShapeMismatch { op, left: first.into(), right: extents.into() })
             }
             _ => Ok(()),
@@ -193,7 +193,7 @@ impl<T: Scalar, S: Shape, Z: Shape, L: Layout, const SPANS: usize>
     /// edges is left out.
     #[inline(always)]
     pub fn store<B: TileOperand<T, Shape: BroadcastTo<Z>>>(self, values: B) {
-        let values = values.stretched::<Rows<Z>, Columns<Z>>();
+        let values = values.stretched::<Rows<Z>, Columns<Z>>(Inside);
         // SAFETY: the invariant of `raw`, and no two indices of a mutable view reach the same byte.
         unsafe { values.store(self.window()) }
     }

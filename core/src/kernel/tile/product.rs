@@ -1,7 +1,7 @@
 //! Matrix products in a tile kernel.
 
 use super::window::Plane;
-use super::{Block, Part, Staged, Tile, TileOperand, Values, rules, target};
+use super::{Block, Inside, Part, Staged, Tile, TileOperand, Values, rules, target};
 use crate::seal::Seal;
 use crate::shape::rules::prove;
 use crate::shape::{BroadcastTo, SameDim, SameShape};
@@ -80,7 +80,7 @@ impl<'k, T: Float, M: Dim, K: Dim> Tile<'k, T, (M, K)> {
         A::Shape: BroadcastTo<(M, B::Columns)>,
     {
         const { prove(rules::product::<T, (M, B::Columns)>()) };
-        let mut sums = addend.stretched();
+        let mut sums = addend.stretched(Inside);
         right.add_product(self.values, &mut sums);
         Tile::new(sums)
     }
@@ -88,7 +88,7 @@ impl<'k, T: Float, M: Dim, K: Dim> Tile<'k, T, (M, K)> {
 
 impl<'k> Block<'k> {
     /// One tile of the matrix product of two views, summed in `f32` over the whole inner axis. Its
-    /// first element is at `origin`, and it is zero beyond the product's edges.
+    /// first element is at `origin`, and the operands count as zero beyond their edges.
     ///
     /// On a GPU the operands stream through shared memory while the tensor cores work. That is fastest
     /// if each is packed along one axis in its type, and its lines start at multiples of 16 bytes. If
@@ -105,7 +105,7 @@ impl<'k> Block<'k> {
     where
         K: Dim + SameDim<K2>,
     {
-        const { prove(rules::product::<T, (R, C)>()) };
+        const { prove(rules::streamed_product::<T, R, C>()) };
         product(left, right, origin)
     }
 }
@@ -127,7 +127,7 @@ impl<'k, U: Scalar, S: Shape, R: Dim, C: Dim, L: Layout, const IS_OUTPUT: bool, 
         K: Dim + SameDim<K2>,
         (M, N): SameShape<(super::Rows<S>, super::Columns<S>)>,
     {
-        const { prove(rules::product::<T, (R, C)>()) };
+        const { prove(rules::streamed_product::<T, R, C>()) };
         let (origin, own, last) = (self.origin(), self.shape().values(), S::RANK - 1);
         let (rows, columns) = (left.shape().0.get(), right.shape().1.get());
         assert!(

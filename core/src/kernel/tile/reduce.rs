@@ -28,7 +28,7 @@ const fn axes_rule<S: Shape + Reduce<A, P>, A, P>() -> Verdict {
 }
 
 /// Combines the values along the axes `A`, into a tile of shape `To`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn fold<'k, T: Scalar, S: Shape + Reduce<A, P>, A, P, To: Shape, const IS_ORDERED: bool>(
     tile: Tile<'_, T, S>,
     f: impl Fn(T, T) -> T + Copy,

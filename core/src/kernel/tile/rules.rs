@@ -51,6 +51,18 @@ pub const fn product<T: Float, S: Shape>() -> Verdict {
     tile::<S>()
 }
 
+/// That the operands of a product over a whole axis can pass through a GPU's shared memory.
+pub const fn streamed_product<T: Float, R: Dim, C: Dim>() -> Verdict {
+    const MAX_EXTENT: u32 = 1024;
+    if extent::<R>() > MAX_EXTENT || extent::<C>() > MAX_EXTENT {
+        return Some(message!(
+            "`product` gives a tile of at most 1,024 rows and 1,024 columns, not ",
+            <(R, C)>::OUTLINE
+        ));
+    }
+    product::<T, (R, C)>()
+}
+
 pub const fn first(first: Verdict, second: Verdict) -> Verdict {
     if first.is_some() { first } else { second }
 }

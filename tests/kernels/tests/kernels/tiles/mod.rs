@@ -5,6 +5,7 @@ mod layers;
 mod moving;
 mod products;
 mod refusals;
+mod stack;
 
 use tenspan::Result;
 use tenspan::prelude::*;

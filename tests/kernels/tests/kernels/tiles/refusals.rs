@@ -1,6 +1,6 @@
 //! Launches that are refused, and tile kernels that trap on the CPU.
 
-use tenspan::kernel::{Launch, Slot};
+use tenspan::kernel::{InRows, Launch, OutRows, Slot};
 use tenspan::prelude::*;
 use tenspan::{Result, kernel};
 use tenspan_test_kernels::tiles::layers::{matmul, softmax};
@@ -21,6 +21,24 @@ fn a_row_must_fit_its_tile_and_its_output<M: Launch + Space>(on: &impl Machine<M
     );
     assert_eq!(refusal((2, 100), (2, 90))?, "softmax: shapes [2, 100] and [2, 90] do not match");
     assert_eq!(refusal((2, 100), (3, 100))?, "softmax: shapes [2] and [3] do not match");
+    Ok(())
+}
+
+#[test]
+fn rows_with_the_same_tile_are_compared_after_another_tile() -> Result<()> {
+    #[kernel]
+    fn copy(
+        _short: InRows<f32, shape![_, _], shape![4]>,
+        from: InRows<f32, shape![_, _], shape![8]>,
+        to: OutRows<f32, shape![_, _], shape![8]>,
+    ) {
+        to.store(from.load(0.0));
+    }
+
+    let (short, from) = (Tensor::zeros((1, 3))?, Tensor::zeros((1, 7))?);
+    copy::launch(short.view(), from.view(), Tensor::zeros((1, 7))?.view_mut())?;
+    let error = copy::launch(short.view(), from.view(), Tensor::zeros((1, 5))?.view_mut());
+    assert_eq!(error.unwrap_err().to_string(), "copy: shapes [1, 7] and [1, 5] do not match");
     Ok(())
 }
 
