@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::spread::extent;
 use super::window::Window;
-use super::{Block, Columns, InBlock, Rows, Tile, TileOperand, Values, rules};
+use super::{Block, Columns, InBlock, Inside, Rows, Tile, TileOperand, Values, rules};
 use crate::kernel::parameter::{Address, Operands, Parameter, Role, Site, sealed::Sealed};
 use crate::kernel::role::Tiling;
 use crate::kernel::signature::Signature;
@@ -183,11 +183,10 @@ impl<'k, T: Scalar, S: Shape, Z: Shape, L: Layout, const IS_OUTPUT: bool, const 
             let what = "elements in a row or column that must fit one tile";
             return Err(Error::Grid { op, what, value: len, least: 0, most: tile });
         }
-        if const { S::OUTLINE.extent(Self::SPANNED).is_some() } {
-            return Ok(());
-        }
-        match *operands.spanned.get_or_insert((tile, extents, len)) {
-            (same, first, other) if same == tile && other != len => {
+        // Two constants that differ are meant to.
+        let is_constant = const { S::OUTLINE.extent(Self::SPANNED).is_some() };
+        match *operands.spanned[tile.ilog2() as usize].get_or_insert((extents, len, is_constant)) {
+            (first, other, was_constant) if other != len && !(was_constant && is_constant) => {
                 Err(Error::ShapeMismatch { op, left: first.into(), right: extents.into() })
             }
             _ => Ok(()),
@@ -219,7 +218,7 @@ impl<T: Scalar, S: Shape, Z: Shape, L: Layout, const SPANS: usize>
     /// edges is left out.
     #[inline(always)]
     pub fn store<B: TileOperand<T, Shape: BroadcastTo<Z>>>(&self, values: B) {
-        let values = values.stretched::<Rows<Z>, Columns<Z>>();
+        let values = values.stretched::<Rows<Z>, Columns<Z>>(Inside);
         // SAFETY: the invariant of `raw`, and no two indices of a mutable view reach the same byte.
         // Each store gives an element to the same thread.
         unsafe { values.store(self.window()) }
