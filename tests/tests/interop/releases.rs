@@ -57,8 +57,13 @@ trait Visit {
     ) -> Result<()>;
 }
 
-fn cases(to: &mut impl Visit) -> Result<()> {
+fn cases(version: &str, to: &mut impl Visit) -> Result<()> {
     use Formats::*;
+    if version != "0.1.0" {
+        let values = Tensor::vector([-0.0f32, 0.002, 1.5, -448.0]);
+        to.case("f8e4m3fn", NotNpy, values.cast::<tenspan::f8e4m3fn>().eval()?.view())?;
+        to.case("f8e5m2", NotNpy, values.cast::<tenspan::f8e5m2>().eval()?.view())?;
+    }
     macro_rules! integers {
         ($($T:ident)*) => {$(
             to.case(stringify!($T), All, Tensor::matrix([[$T::MIN, 1, 2], [3, 100, $T::MAX]]).view())?;
@@ -168,13 +173,17 @@ impl Visit for Check {
 }
 
 #[test]
-fn what_0_1_0_stored_loads() -> Result<()> {
-    let folder = folder("0.1.0");
+fn what_each_release_stored_loads() -> Result<()> {
+    ["0.1.0", "0.2.0"].into_iter().try_for_each(check_release)
+}
+
+fn check_release(version: &str) -> Result<()> {
+    let folder = folder(version);
     assert_eq!(deserialized::<Settings>(&folder, "settings"), [settings(), settings()]);
     let reader = Reader::open(folder.join("all.safetensors"))?;
     assert_eq!(reader.metadata()["note"], NOTE);
     let mut check = Check { folder, reader, in_reader: 0 };
-    cases(&mut check)?;
+    cases(version, &mut check)?;
     assert_eq!(check.in_reader, check.reader.names().len());
     Ok(())
 }
@@ -205,10 +214,11 @@ impl Visit for Store {
 #[test]
 #[ignore = "is run once, at a release"]
 fn write_this_release() -> Result<()> {
-    let mut store = Store { folder: folder(env!("CARGO_PKG_VERSION")), for_writer: Vec::new() };
+    let version = env!("CARGO_PKG_VERSION");
+    let mut store = Store { folder: folder(version), for_writer: Vec::new() };
     fs::create_dir(&store.folder).expect("a release's folder with no files stored yet");
     serialize(&store.folder, "settings", &settings());
-    cases(&mut store)?;
+    cases(version, &mut store)?;
     let (named, writer) = (store.for_writer.iter(), Writer::new().metadata("note", NOTE));
     let writer = named.fold(writer, |writer, it| writer.tensor(it.name().unwrap(), it));
     writer.save(store.folder.join("all.safetensors"))

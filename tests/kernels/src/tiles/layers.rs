@@ -43,7 +43,7 @@ pub fn linear_gelu(
 const QUERIES: usize = 128;
 
 /// Causal attention over `[heads, tokens, D]`, which takes `KEYS` keys at a time.
-#[kernel((D, KEYS) = [(64, 64), (128, 128)], IS_EXACT = [true, false])]
+#[kernel((D, KEYS, IS_EXACT) = [(64, 64, false), (64, 64, true), (128, 128, false), (128, 64, true)])]
 pub fn attention<const D: usize, const KEYS: usize, const IS_EXACT: bool>(
     q: InTile<f16, shape![_, _, { D }], shape![{ QUERIES }, { D }]>,
     mut k: Prefetched<f16, shape![_, _, { D }], shape![{ KEYS }, { D }]>,

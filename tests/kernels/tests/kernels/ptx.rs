@@ -102,9 +102,8 @@ fn the_commonest_functions_are_a_few_instructions() {
         assert!(code.contains(&format!("{instruction}.f32")), "{instruction}:\n{code}");
     }
     // Nine functions have one each, and the rest are those of `exp`.
-    assert!(
-        code.lines().filter(|line| line.contains(".f32")).count() <= 18 && !code.contains("bra"),
-        "{code}"
-    );
+    assert!(code.lines().filter(|line| line.contains(".f32")).count() <= 18, "{code}");
+    // Before them, the launch sends all threads but one away.
+    assert!(!code[code.find(".f32").unwrap()..].contains("bra"), "{code}");
     assert!(!entry("approximate").contains("div."));
 }

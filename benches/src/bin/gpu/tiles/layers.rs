@@ -27,7 +27,7 @@ pub fn run(gpu: &Gpu, report: &dyn Fn(&str, Timed)) -> Result<()> {
     report("attention 64", attention::<64, 64, false>(gpu)?);
     report("attention 64, accurate", attention::<64, 64, true>(gpu)?);
     report("attention 128", attention::<128, 128, false>(gpu)?);
-    report("attention 128, accurate", attention::<128, 128, true>(gpu)?);
+    report("attention 128, accurate", attention::<128, 64, true>(gpu)?);
     Ok(())
 }
 

@@ -13,7 +13,7 @@ instances! { softmaxes:
 }
 instances!(matmuls: rows<f16, RowMajor> columns<f16, ColMajor>);
 instances! { causal_attention:
-    narrow<64, 64, true> narrow_approximate<64, 64, false> wide<128, 128, true> wide_approximate<128, 128, false>
+    narrow<64, 64, true> narrow_approximate<64, 64, false> wide<128, 64, true> wide_approximate<128, 128, false>
 }
 crate::on_both!(bias_and_gelu_follow_a_product);
 
