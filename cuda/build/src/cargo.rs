@@ -8,7 +8,7 @@ use std::process::Command;
 
 use crate::error::{Error, Result, io};
 use crate::toolchain::TARGET;
-use crate::{Build, inputs, settings, statics, variable};
+use crate::{Build, inputs, settings, signs, statics, variable};
 
 /// Tells `#[kernel]` to leave all other kernels empty.
 const ONLY_VARIABLE: &str = "TENSPAN_ONLY_KERNELS";
@@ -71,7 +71,8 @@ pub fn build(
         let name = format!("{:#}", rustc_demangle::demangle(name));
         return Err(Error::Static { kernel: kernel.to_owned(), name });
     }
-    Ok(Built { ptx, inputs: inputs::list(&String::from_utf8_lossy(&output.stdout), package)? })
+    let inputs = inputs::list(&String::from_utf8_lossy(&output.stdout), package)?;
+    Ok(Built { ptx: signs::made_exact(&ptx), inputs })
 }
 
 /// A folder at the top of the target directory, so that all profiles and packages build `core` once.

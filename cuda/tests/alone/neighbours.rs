@@ -38,7 +38,7 @@ fn beside_a_capture<T>(
 
 #[test]
 #[ignore = "needs a GPU"]
-fn work_and_the_drop_of_the_last_handle_leave_a_capture_unharmed() -> Result<()> {
+fn fault_work_and_the_drop_of_the_last_handle_leave_a_capture_unharmed() -> Result<()> {
     if ran_alone() {
         return Ok(());
     }

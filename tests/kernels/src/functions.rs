@@ -28,6 +28,14 @@ macro_rules! table {
 
 table!(table_f16 f16, table_f32 f32, table_f64 f64);
 
+/// The highest bits of `|x|` and of `-|x|`, for which the compiler counts on the sign.
+#[kernel]
+pub fn signs(x: Item<f64, shape![_]>, y: Item<f32, shape![_]>, mut out: Slot<[u32; 4], shape![_]>) {
+    let (x, y) = (Math::abs(*x), Math::abs(*y));
+    let high = |x: f64| (x.to_bits() >> 52) as u32;
+    *out = [high(x), high(-x), y.to_bits() >> 23, (-y).to_bits() >> 23];
+}
+
 macro_rules! approximate {
     ($($name:ident)*) => {
         /// The functions of [`approximate`], in order.

@@ -41,6 +41,14 @@ fn the_table_holds<M: Launch + Space>(on: &impl Machine<M>) -> Result<()> {
     Ok(())
 }
 
+fn a_nan_takes_the_sign_that_it_is_given<M: Launch + Space>(on: &impl Machine<M>) -> Result<()> {
+    let x = on.upload(&Tensor::vector([f64::NAN, -f64::NAN]))?;
+    let (y, mut out) = (on.upload(&Tensor::vector([f32::NAN, -f32::NAN]))?, on.zeros((2,))?);
+    signs::launch(x.view().into_dyn(), y.view().into_dyn(), out.view_mut())?;
+    assert_eq!(out.to_host()?.into_vec(), [[0x7ff, 0xfff, 0xff, 0x1ff]; 2]);
+    Ok(())
+}
+
 /// An approximate form's exact value, and the error that its documentation allows.
 fn promise(name: &str, x: f64) -> (f64, f64) {
     let bits = |count: i32| 0.5f64.powi(count);
@@ -99,7 +107,7 @@ fn the_approximate_forms_hold<M: Launch + Space>(on: &impl Machine<M>) -> Result
     Ok(())
 }
 
-crate::on_both!(the_table_holds the_approximate_forms_hold);
+crate::on_both!(a_nan_takes_the_sign_that_it_is_given the_table_holds the_approximate_forms_hold);
 
 #[test]
 fn generic_code_has_each_form_of_method() {

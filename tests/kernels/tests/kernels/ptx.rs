@@ -96,13 +96,15 @@ fn functions_and_loops_over_small_arrays_need_no_stack() {
 #[test]
 fn the_commonest_functions_are_a_few_instructions() {
     let code = entry("short");
-    let single = ["max.NaN", "min.NaN", "copysign", "abs", "sqrt.rn", "ex2.approx.ftz"];
+    let single = ["max.NaN", "min.NaN", "copysign", "sqrt.rn", "ex2.approx.ftz"];
     let roundings = ["cvt.rmi.f32", "cvt.rpi.f32", "cvt.rzi.f32", "cvt.rni.f32"];
     for instruction in single.into_iter().chain(roundings) {
         assert!(code.contains(&format!("{instruction}.f32")), "{instruction}:\n{code}");
     }
-    // Nine functions have one each, and the rest are those of `exp`.
-    assert!(code.lines().filter(|line| line.contains(".f32")).count() <= 18, "{code}");
+    // `abs` is exact for a NaN too.
+    assert!(code.contains("0x7FFFFFFF;"), "{code}");
+    // Eight other functions have one each, and the rest are those of `exp`.
+    assert!(code.lines().filter(|line| line.contains(".f32")).count() <= 17, "{code}");
     // Before them, the launch sends all threads but one away.
     assert!(!code[code.find(".f32").unwrap()..].contains("bra"), "{code}");
     assert!(!entry("approximate").contains("div."));
